@@ -9,13 +9,14 @@ from PIL import Image
 
 from venule.datasets.synthetic.anatomy import grow_anatomy
 from venule.datasets.synthetic.frames import SyntheticFrame, render
+from venule.datasets.synthetic.poses import Place
 from venule.datasets.synthetic.sensor import build_sensor
 from venule.errors import DatasetError, InvalidArgument
 from venule.files import write_atomically
 from venule.parallel import Progress, no_progress, parallel_map
 from venule.sites import Site
 
-__all__ = ["Studio", "SyntheticFrame"]
+__all__ = ["Place", "Studio", "SyntheticFrame"]
 
 _SENSOR, _ANATOMY, _SITTING = range(3)  # separate random streams
 
@@ -32,11 +33,18 @@ class Studio:
         self.site, self.seed = Site(site), seed
         self.sensor = build_sensor(self._rng(_SENSOR), self.site, float(difficulty))
 
-    def frames(self, identity: int, count: int, spread: float | None = None) -> list[SyntheticFrame]:
-        """An identity's first `count` raw frames. `spread` fixes how far a hand's fingers part; at 0 they touch."""
+    def frames(
+        self, identity: int, count: int, spread: float | None = None, fist: bool | None = None
+    ) -> list[SyntheticFrame]:
+        """An identity's first `count` raw frames.
+
+        `spread` fixes how far an open hand's fingers part; at 0 they touch. At the wrist and the back of the hand,
+        `fist` closes or opens the hand; left alone, that depends on the camera.
+        """
+        fist = self.sensor.asks_for_fist if fist is None else fist
         anatomy = grow_anatomy(self._rng(_ANATOMY, identity), self.site)
         sittings = (self._rng(_SITTING, identity, sample) for sample in range(count))
-        return [render(rng, self.site, anatomy, self.sensor, spread) for rng in sittings]
+        return [render(rng, self.site, anatomy, self.sensor, spread, fist) for rng in sittings]
 
     def images(self, identity: int, count: int) -> list[np.ndarray]:
         return [frame.image for frame in self.frames(identity, count)]

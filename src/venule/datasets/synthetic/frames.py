@@ -6,34 +6,38 @@ import cv2
 import numpy as np
 
 from venule.datasets.synthetic.anatomy import SKIN_SHAPE, Anatomy
+from venule.datasets.synthetic.arms import pose_arm
 from venule.datasets.synthetic.fields import blur, log_uniform, smooth_field
-from venule.datasets.synthetic.poses import Pose, pose_hand, pose_limb
+from venule.datasets.synthetic.poses import Place, Pose, pose_finger, pose_palm
 from venule.datasets.synthetic.sensor import Sensor, expose
 from venule.sites import Site
-
-_LIMB_RADII = {Site.FINGER: 32.0, Site.WRIST: 56.0}  # in skin pixels
 
 
 @dataclass(frozen=True, eq=False)
 class SyntheticFrame:
     image: np.ndarray  # uint8
-    mask: np.ndarray  # bool: the true outline of the body
+    mask: np.ndarray  # bool: the true outline of the body, with whatever it wears
     skin_x: np.ndarray  # the point of the skin that each pixel shows, which ties two frames of one identity together
     skin_y: np.ndarray
+    place: Place
+    worn: np.ndarray  # bool: where a sleeve or a watch hides the skin
 
 
 def render(
-    rng: np.random.Generator, site: Site, anatomy: Anatomy, sensor: Sensor, spread: float | None = None
+    rng: np.random.Generator, site: Site, anatomy: Anatomy, sensor: Sensor, spread: float | None, fist: bool
 ) -> SyntheticFrame:
-    if site in _LIMB_RADII:
-        pose = pose_limb(rng, anatomy, sensor, _LIMB_RADII[site])
+    if site is Site.FINGER:
+        pose = pose_finger(rng, anatomy, sensor)
+    elif site is Site.PALM:
+        pose = pose_palm(rng, anatomy, sensor, spread)
     else:
-        pose = pose_hand(rng, anatomy, sensor, spread)
-    body = np.exp(pose.shading + _lighting(rng, sensor) - _absorption(rng, anatomy, sensor, pose))
+        pose = pose_arm(rng, site, anatomy, sensor, spread, fist)
+    body = np.exp(pose.shading + _lighting(rng, sensor) - _absorption(rng, anatomy, sensor, pose) * (1 - pose.worn))
     mask = pose.cover > 0.5
-    level = float(np.median(body[::4, ::4][mask[::4, ::4]]))
+    worn = mask & (pose.worn > 0.5)
+    level = float(np.median(body[::4, ::4][(mask & ~worn)[::4, ::4]]))
     scene = pose.cover * body + (1 - pose.cover) * (sensor.ground * level)
-    return SyntheticFrame(expose(rng, sensor, scene, level), mask, pose.skin_x, pose.skin_y)
+    return SyntheticFrame(expose(rng, sensor, scene, level), mask, pose.skin_x, pose.skin_y, pose.place, worn)
 
 
 def _absorption(rng: np.random.Generator, anatomy: Anatomy, sensor: Sensor, pose: Pose) -> np.ndarray:

@@ -8,6 +8,8 @@ import numpy as np
 from venule.datasets.synthetic.fields import blur, draw_line, log_uniform, smooth_field
 from venule.sites import Site
 
+_MAGNIFICATIONS = {Site.DORSAL: (0.7, 1.1), Site.WRIST: (0.8, 1.7)}
+
 
 @dataclass(frozen=True, eq=False)
 class Sensor:
@@ -27,16 +29,18 @@ class Sensor:
     noise: float
     gamma: float
     jpeg_quality: int | None
+    asks_for_fist: bool  # whether its users close their hands
 
 
 def build_sensor(rng: np.random.Generator, site: Site, difficulty: float) -> Sensor:
-    shape = (240, 320) if site.is_limb else (360, 480)
+    shape = (240, 320) if site is Site.FINGER else (360, 480)
+    shows_arm = site in (Site.DORSAL, Site.WRIST)
     contrast = log_uniform(rng, 0.13 - 0.1 * difficulty, 0.22 - 0.06 * difficulty)
     transmits = site is Site.FINGER and rng.random() < 0.8
     return Sensor(
         difficulty=difficulty,
         shape=shape,
-        magnification=rng.uniform(0.85, 1.25) if site is not Site.WRIST else rng.uniform(1.1, 1.4),
+        magnification=rng.uniform(*_MAGNIFICATIONS.get(site, (0.85, 1.25))),
         tip=rng.uniform(80, 160),
         contrast=contrast,
         crease_contrast=contrast * (rng.uniform(-0.9, 0.3) if transmits else rng.uniform(0, 1.5)),
@@ -45,11 +49,14 @@ def build_sensor(rng: np.random.Generator, site: Site, difficulty: float) -> Sen
         rim=rng.uniform(-0.4, 1.6) if transmits else rng.uniform(-0.7, -0.2),
         rim_width=rng.uniform(0.08, 0.5),
         joint_glow=rng.uniform(0.1, 0.7) if transmits else 0.0,
-        ground=_ground(rng, shape, bright=transmits and rng.random() < 0.2),
+        ground=_room(rng, shape, difficulty)
+        if shows_arm
+        else _ground(rng, shape, bright=transmits and rng.random() < 0.2),
         marks=_marks(rng, shape, contrast, difficulty),
         noise=contrast * log_uniform(rng, 0.04 + 0.12 * difficulty, 0.1 + 1.1 * difficulty),
         gamma=rng.uniform(0.7, 1.1),
         jpeg_quality=int(rng.uniform(95 - 50 * difficulty, 96)) if rng.random() < 0.35 else None,
+        asks_for_fist=shows_arm and rng.random() < 0.5,
     )
 
 
@@ -73,6 +80,19 @@ def _ground(rng: np.random.Generator, shape: tuple[int, int], bright: bool) -> n
         x, y = rng.integers(0, shape[1]), rng.choice([0, shape[0]])
         half_width, half_height = rng.integers(5, 60), rng.integers(4, 20)
         ground[max(y - half_height, 0) : y + half_height, max(x - half_width, 0) : x + half_width] = rng.uniform(0, 1)
+    return ground
+
+
+def _room(rng: np.random.Generator, shape: tuple[int, int], difficulty: float) -> np.ndarray:
+    """What lies behind a hand in the open: a bright backdrop, or a dark room with things in it."""
+    if rng.random() < 0.15:
+        return rng.uniform(1.8, 3.5) * np.exp(0.08 * smooth_field(rng, shape, 120))
+    ground = _ground(rng, shape, bright=False)
+    for _ in range(rng.poisson(8 * difficulty)):  # cables, furniture and legs, dimmer for being further off
+        canvas = np.zeros(shape, np.uint8)
+        draw_line(canvas, rng.uniform(-0.2, 1.2, (2, 2)) * shape[::-1], 1, log_uniform(rng, 3, 120))
+        thing = blur(canvas.astype(np.float32) / 255, rng.uniform(1, 3))
+        ground += thing * (log_uniform(rng, 0.03, 0.4) * np.exp(0.15 * smooth_field(rng, shape, 40)) - ground)
     return ground
 
 
