@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from venule.regions.checks import check_cropped, check_frame, check_region
+from venule.regions.dorsal import locate_dorsal
 from venule.regions.finger import locate_finger
 from venule.regions.palm import locate_palm
 from venule.regions.region import REGION_VERSION, SHAPES, Region
@@ -14,10 +15,10 @@ from venule.sites import Site
 
 __all__ = ["REGION_VERSION", "SHAPES", "Grid", "Region", "find_region", "locate"]
 
-_LOCATORS = {Site.FINGER: locate_finger, Site.PALM: locate_palm, Site.DORSAL: locate_palm, Site.WRIST: locate_wrist}
+_LOCATORS = {Site.FINGER: locate_finger, Site.PALM: locate_palm, Site.DORSAL: locate_dorsal, Site.WRIST: locate_wrist}
 
 
-def find_region(grey: np.ndarray, site: Site, cropped: bool = False) -> Region:
+def find_region(grey: np.ndarray, site: Site, cropped: bool = False, keep_frame: bool = False) -> Region:
     """The region of a grey image. Raises UnusableImage where there is none, or it holds no signal."""
     check_frame(grey)
     grey = without_stripes(grey)
@@ -27,7 +28,7 @@ def find_region(grey: np.ndarray, site: Site, cropped: bool = False) -> Region:
     else:
         grid = locate(grey, site)
         pixels, on_skin = sample(grey, grid)
-    region = Region(site, pixels, on_skin & ~_clipped(pixels), cropped, grid=grid)
+    region = Region(site, pixels, on_skin & ~_clipped(pixels), cropped, grid=grid, frame=grey if keep_frame else None)
     check_region(region)
     return region
 

@@ -80,7 +80,7 @@ def _edges_along(logs: np.ndarray, shown: np.ndarray, angle: float) -> Edges | N
     rising = clarity * (_REVERSED + (1 - _REVERSED) * (slope > 0).astype(np.float32))
     falling = clarity * np.float32(1 + _REVERSED) - rising
     rising[0], falling[-1] = border
-    rises, falls = _best_paths(rising, _PATHS), _best_paths(falling, _PATHS)
+    rises, falls = best_paths(rising, _PATHS), best_paths(falling, _PATHS)
 
     best = None
     brightest = float(view.max())
@@ -127,7 +127,7 @@ def _peak_offset(slope: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np
 
 
 @kernel
-def _best_paths(evidence: np.ndarray, count: int) -> np.ndarray:
+def best_paths(evidence: np.ndarray, count: int) -> np.ndarray:
     """The `count` best left-to-right paths; each uses up the evidence around it."""
     height, width = evidence.shape
     worth = evidence.T.copy()

@@ -1,7 +1,7 @@
-"""A palm or the back of an open hand: a square placed by the valleys between the fingers."""
+"""An open hand: a square placed by the valleys between the fingers."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import cv2
@@ -9,6 +9,7 @@ import numpy as np
 
 from venule.errors import Reason, UnusableImage
 from venule.images import shrink
+from venule.regions.discs import Disc
 from venule.regions.sampling import Grid
 from venule.regions.valleys import Valleys, outer_valleys
 
@@ -17,7 +18,7 @@ DEPTH = 0.75  # from the valleys' line to the square's centre, likewise
 
 _VALLEYS_APART = 1.15  # palm radii, on a typical hand
 _SEARCH_SIDE = 384
-_CLEAR_MISFIT = 0.8
+CLEAR_MISFIT = 0.8
 _MOST_MISFIT = 1.6
 _GAP_SHADES = (0.6, 0.8, 0.9)  # a gap is this much darker than the fingers beside it; fainter if they touch
 
@@ -28,26 +29,60 @@ class _Hand(NamedTuple):
     radius: float
 
 
+class OpenHand(NamedTuple):
+    hand: _Hand
+    valleys: Valleys
+    zoom: np.ndarray  # from the image that was searched to the frame, along x and y
+
+    def square(self, shape: tuple[int, int], side: float = SIDE, depth: float = DEPTH) -> Grid:
+        steps = np.linspace(-side / 2, side / 2, shape[0])
+        x, y = np.meshgrid(steps, steps + depth)
+        return _square(self.hand, self.valleys.points, x, y, self.zoom)
+
+
 def locate_palm(grey: np.ndarray, shape: tuple[int, int]) -> Grid:
-    small = shrink(grey, _SEARCH_SIDE)
-    best, least = None, _MOST_MISFIT
-    for attempt, (hand, valleys) in enumerate(_readings(cv2.GaussianBlur(small, (5, 5), 0.7))):
-        if valleys.misfit < least:
-            best, least = (hand, valleys.points), valleys.misfit
-        if least < _CLEAR_MISFIT + 0.15 * attempt:
-            break
-    if best is None:
-        raise UnusableImage(Reason.NO_REGION, "no open hand is in view: the roots of all four fingers must show")
-    return _square(*best, shape, np.array(grey.shape[::-1]) / small.shape[::-1])
+    if best := likeliest(read_hands(grey, (1, -1))):
+        return best.square(shape)
+    raise UnusableImage(Reason.NO_REGION, "no open hand is in view: the roots of all four fingers must show")
 
 
-def _readings(smooth: np.ndarray) -> Iterator[tuple[_Hand, Valleys]]:
-    """Ways to see a hand in the image, likeliest first."""
-    for image in (smooth, smooth.max() - smooth):  # a bright hand on a dark ground, or the reverse
+def read_hands(grey: np.ndarray, polarities: Iterable[int]) -> Iterator[OpenHand | None]:
+    """What each way of looking for a hand finds, likeliest first. Polarity 1 is a bright hand on a dark ground."""
+    smooth, zoom = _searched(grey)
+    for polarity in polarities:
+        image = smooth if polarity > 0 else smooth.max() - smooth
         for level, gap_shade in itertools.product(_levels(image), _GAP_SHADES):
-            hand = _find_hand(image, level, gap_shade)
-            if hand and (valleys := outer_valleys(image, *hand)):
-                yield hand, valleys
+            yield _reading(image, _find_hand(image, level, gap_shade), zoom)
+
+
+def read_hands_on(grey: np.ndarray, discs: Iterable[Disc]) -> Iterator[OpenHand | None]:
+    """Likewise, taking each disc for the palm: a sleeve may be wider and brighter than the hand."""
+    smooth, zoom = _searched(grey)
+    y, x = np.indices(smooth.shape, sparse=True)
+    for disc in discs:
+        near = np.hypot(x * zoom[0] - disc.centre.real, y * zoom[1] - disc.centre.imag) < 0.6 * disc.radius
+        image, level = (smooth, disc.level) if disc.polarity > 0 else (smooth.max() - smooth, smooth.max() - disc.level)
+        yield _reading(image, _find_hand(image, level, _GAP_SHADES[1], near), zoom)
+
+
+def _searched(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    smooth = cv2.GaussianBlur(shrink(grey, _SEARCH_SIDE), (5, 5), 0.7)
+    return smooth, np.array(grey.shape[::-1]) / smooth.shape[::-1]
+
+
+def _reading(image: np.ndarray, hand: _Hand | None, zoom: np.ndarray) -> OpenHand | None:
+    return OpenHand(hand, valleys, zoom) if hand and (valleys := outer_valleys(image, *hand)) else None
+
+
+def likeliest(readings: Iterable[OpenHand | None]) -> OpenHand | None:
+    """The best of the readings, which are taken only until one is good enough."""
+    best, least = None, _MOST_MISFIT
+    for attempt, reading in enumerate(filter(None, readings)):
+        if reading.valleys.misfit < least:
+            best, least = reading, reading.valleys.misfit
+        if least < CLEAR_MISFIT + 0.15 * attempt:
+            break
+    return best
 
 
 def _levels(image: np.ndarray) -> Iterator[float]:
@@ -66,18 +101,18 @@ def _split(values: np.ndarray) -> float:
     return otsu / 255 * ceiling
 
 
-def _find_hand(image: np.ndarray, level: float, gap_shade: float) -> _Hand | None:
+def _find_hand(image: np.ndarray, level: float, gap_shade: float, near: np.ndarray | None = None) -> _Hand | None:
     bright = (image > level).astype(np.uint8)
-    _, rough_radius = _largest_circle(bright)
+    _, rough_radius = _largest_circle(bright, near)
     if rough_radius < 0.05 * max(image.shape):
         return None
     silhouette = bright & ~_finger_gaps(image, bright, rough_radius, gap_shade)
-    centre, radius = _largest_circle(silhouette)
+    centre, radius = _largest_circle(silhouette, near)
     return _Hand(silhouette, centre, radius) if radius > 0.6 * rough_radius else None
 
 
-def _largest_circle(mask: np.ndarray) -> tuple[np.ndarray, float]:
-    """Specks and glints inside the mask do not count as holes."""
+def _largest_circle(mask: np.ndarray, near: np.ndarray | None) -> tuple[np.ndarray, float]:
+    """Centred in `near`, if given. Specks and glints inside the mask do not count as holes."""
     holes, nesting = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     small = [
         hole for i, hole in enumerate(holes) if nesting[0, i, 3] >= 0 and np.ptp(hole, axis=0).max() < len(mask) / 12
@@ -85,7 +120,7 @@ def _largest_circle(mask: np.ndarray) -> tuple[np.ndarray, float]:
     solid = cv2.drawContours(mask.copy(), small, -1, 1, cv2.FILLED)
     half = cv2.erode(solid, np.ones((2, 2), np.uint8))[::2, ::2]  # eroded first, so that thin gaps survive
     depth = cv2.distanceTransform(cv2.copyMakeBorder(half, 1, 1, 1, 1, cv2.BORDER_CONSTANT), cv2.DIST_L2, 5)
-    _, radius, _, centre = cv2.minMaxLoc(depth)
+    _, radius, _, centre = cv2.minMaxLoc(depth if near is None else depth * np.pad(near[::2, ::2], 1))
     return 2.0 * (np.array(centre) - 1), 2 * radius
 
 
@@ -98,16 +133,14 @@ def _finger_gaps(image: np.ndarray, bright: np.ndarray, radius: float, shade: fl
     return dark[1:-1, 1:-1] >> 1
 
 
-def _square(hand: _Hand, valleys: np.ndarray, shape: tuple[int, int], zoom: np.ndarray) -> Grid:
+def _square(hand: _Hand, valleys: np.ndarray, x: np.ndarray, y: np.ndarray, zoom: np.ndarray) -> Grid:
     middle, across = valleys.mean(axis=0), valleys[1] - valleys[0]
     # Spreading the fingers parts the valleys, and moving the thumb changes the circle; their mean is steadier.
     across = across * np.sqrt(_VALLEYS_APART * hand.radius / np.hypot(*across))
     down = np.array([-across[1], across[0]])
     if down @ (hand.centre - middle) < 0:
         across, down = -across, -down
-    steps = np.linspace(-SIDE / 2, SIDE / 2, shape[0])
-    x, y = np.meshgrid(steps, steps + DEPTH)
-    small = Grid.through(np.column_stack([across, down, middle]), x, y, np.ones(shape, bool))
+    small = Grid.through(np.column_stack([across, down, middle]), x, y, np.ones(x.shape, bool))
     skin = cv2.morphologyEx(hand.silhouette, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
     rim = 2 * round(0.08 * hand.radius) + 1  # the skin curves away there, alike on every hand
     on_skin = cv2.remap(cv2.erode(skin, np.ones((rim, rim), np.uint8)), small.x, small.y, cv2.INTER_NEAREST) > 0

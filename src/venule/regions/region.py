@@ -28,6 +28,7 @@ class Region:
     cropped: bool = False
     version: int = REGION_VERSION
     grid: Grid | None = None  # where the region lay in its frame; not kept by `to_bytes`
+    frame: np.ndarray | None = None  # the whole image, for models that read it; never kept by `to_bytes`
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "pixels", self.pixels.astype(np.float16).astype(np.float32))

@@ -15,6 +15,7 @@ _MOST_DIPS = 12
 class Valleys(NamedTuple):
     points: np.ndarray  # (x, y) of the index-middle and ring-little valleys, in either order
     misfit: float  # about 0.5 on a clear hand
+    finger_length: float  # of the longer finger between them, in palm radii; a fist shows only stubs
 
 
 def outer_valleys(image: np.ndarray, silhouette: np.ndarray, centre: np.ndarray, radius: float) -> Valleys | None:
@@ -50,7 +51,8 @@ def outer_valleys(image: np.ndarray, silhouette: np.ndarray, centre: np.ndarray,
     outward = np.array([left[1] - right[1], right[0] - left[0]]) / np.hypot(*(right - left))
     outward *= np.sign(outward @ (left + right))
     floors = np.array([_floor(points, best[end], outward, reach) for end in (0, 2)])
-    return Valleys(centre + radius * floors, least)
+    tip = _between(points, best[0], best[2]) @ outward
+    return Valleys(centre + radius * floors, least, float(tip.max() - floors.mean(axis=0) @ outward))
 
 
 @kernel
@@ -81,13 +83,17 @@ def _misplacement(valleys: np.ndarray) -> float:
 
 def _finger_between(points: np.ndarray, start: int, stop: int) -> tuple[np.ndarray, float]:
     """The middle of what lies between two valleys, and how unlike a finger it is: ragged, stubby or askew."""
-    outline = points.take(range(start, stop + len(points) * (stop < start) + 1), axis=0, mode="wrap")
+    outline = _between(points, start, stop)
     root = (outline[0] + outline[-1]) / 2
     axis = outline[np.argmax(np.hypot(*(outline - root).T))] - root
     length = math.hypot(*axis)
     ragged = np.hypot(*np.diff(outline[::4], axis=0).T).sum() / (2 * length + math.dist(outline[0], outline[-1]))
     askew = 1 - axis @ root / (length * math.hypot(*root) + 1e-9)
     return root + axis / 2, 2 * max(ragged - 1, 0) + 0.5 * max(1 - length, 0) + 2 * askew
+
+
+def _between(points: np.ndarray, start: int, stop: int) -> np.ndarray:
+    return points.take(range(start, stop + len(points) * (stop < start) + 1), axis=0, mode="wrap")
 
 
 def _floor(points: np.ndarray, dip: int, outward: np.ndarray, reach: int) -> np.ndarray:

@@ -1,0 +1,135 @@
+"""A closed fist: the swelling at the end of an arm, with ground beyond its knuckles."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from venule.jit import kernel
+from venule.regions.arm import MIDDLE_ROW, RADIUS, Arm, Pyramid, follow_arm
+from venule.regions.discs import Disc
+
+_CLEAR_MERIT = 0.75
+_LEAST_MERIT = 0.22
+_REACH = 3.6
+_TURNS = np.exp(1j * np.pi * np.array([1 / 3, 2 / 3]))
+_ROUGH = 0.11
+
+# A fist's shape, in half-widths of the hand from the middle of its back towards the knuckles.
+_STATIONS = np.linspace(-1.8, 0.8, 27)
+_NARROWING = np.interp(_STATIONS, (-1.3, -0.9, -0.5, 0, 0.5, 0.8), (0.3, 0.23, 0.1, 0, -0.02, 0.03))
+_BUILDS = (0.8, 1.05, 1.3)  # times that narrowing, from a thick wrist to a slender one
+_LENGTH = 1.4  # to the fist's front
+_LENGTHS = np.linspace(1, 2.2, 13)  # more or less of the fingers shows as the fist tips
+
+
+class Fist(NamedTuple):
+    merit: float
+    disc: Disc  # on the middle of the back of the hand and as wide as it, heading for the knuckles
+    length: float  # from there to its front, in the disc's radii
+    arm: Arm
+
+
+def find_fist(grey: np.ndarray, discs: list[Disc]) -> Fist | None:
+    frame, best = Pyramid(grey), None
+    for fist in _candidates(frame, discs):
+        if (settled := _settled(frame, fist)) and settled.merit > (best.merit if best else _LEAST_MERIT):
+            best = settled
+            if best.merit > _CLEAR_MERIT:
+                break
+    return best
+
+
+def _candidates(frame: Pyramid, discs: list[Disc]) -> Iterator[Fist]:
+    """Those that look like a fist at first sight as they come, and then the best of the rest."""
+    doubtful = []
+    # A fist in a dark sleeve is nearly round, so its clearest sides may not lie along the arm.
+    for disc in discs + [disc._replace(heading=disc.heading * turn) for disc in discs[:2] for turn in _TURNS]:
+        arm = follow_arm(frame, disc, _REACH)
+        for fist in filter(None, (_fist_along(arm, way) for way in (1, -1))):
+            if fist.merit > 0.6 * _CLEAR_MERIT:
+                yield fist
+            elif fist.merit > _LEAST_MERIT / 4:
+                doubtful.append(fist)
+    yield from sorted(doubtful, key=lambda fist: -fist.merit)[:3]
+
+
+def _settled(frame: Pyramid, fist: Fist) -> Fist | None:
+    """Each look along the fist's own axis places it more truly."""
+    for _ in range(3):
+        before, again = fist.disc, _fist_along(follow_arm(frame, fist.disc, _REACH), 1)
+        if again is None:
+            return None
+        fist = again
+        if abs(fist.disc.heading - before.heading) + abs(fist.disc.centre - before.centre) / before.radius / 4 < 0.06:
+            break
+    return fist
+
+
+def _fist_along(arm: Arm, way: int) -> Fist | None:
+    """The fist whose knuckles lie to the right (`way` 1) or the left (-1) of the view's centre."""
+    front, drop = _front(arm.logs, way)
+    if drop < 0.1:
+        return None
+    length, radius, misfit, swelling, forearm = _fit(arm.widths, arm.trust, front, way)
+    if not 0.6 < radius / RADIUS < 1.7:
+        return None
+    centre = front - way * length * radius
+    sides, hand = (arm.stretch(centre - way * back * radius, centre + way * 0.6 * radius) for back in (1.2, 0.3))
+    outlined = sides.clarity * (0.55 + 1.7 * forearm)
+    closed = min(drop / max(hand.standing, 0.1), 1) * min(hand.standing / 0.2, 1)
+    shapely = math.exp(-((misfit / 0.08) ** 2)) * min(swelling / 0.18, 1)  # a cuff or a finger ends without swelling
+    calm = 1 / (1 + (hand.roughness / _ROUGH) ** 4)
+    merit = outlined * closed * shapely * calm * arm.disc.lit
+    return Fist(merit, arm.disc_at(centre, sides, 2 * radius, way), length, arm)
+
+
+@kernel
+def _front(logs: np.ndarray, way: int) -> tuple[float, float]:
+    """The column at which the skin ends, and the log brightness by which most of it falls there."""
+    middle, near = logs.shape[1] // 2, RADIUS // 3
+    lanes = logs[MIDDLE_ROW - 8 : MIDDLE_ROW + 9 : 2]
+    skin = lanes[:, middle - near : middle + near + 1].mean()
+    falls = np.zeros((3 * RADIUS, len(lanes)))
+    for step in range(near, len(falls)):
+        for lane in range(len(lanes)):
+            falls[step, lane] = max(falls[step - 1, lane], skin - lanes[lane, middle + way * step])
+    drop = np.sort(falls[-1])[2]
+    reaches = np.zeros(len(lanes))
+    for fall in falls:
+        reaches += fall < 0.6 * drop
+    return middle + way * (np.sort(reaches)[2:-2].mean() - 0.5), drop
+
+
+@kernel
+def _fit(widths: np.ndarray, trust: np.ndarray, front: float, way: int) -> tuple[float, float, float, float, float]:
+    """The length and half-width of the fist that ends at `front`; its misfit; by what share it narrows to the wrist;
+    and how clearly a forearm leads on."""
+
+    def column(behind_front: float) -> int:
+        return min(max(round(front - way * behind_front), 0), len(widths) - 1)
+
+    radii, misfits = np.full(len(_LENGTHS), float(RADIUS)), np.ones(len(_LENGTHS))
+    for index, length in enumerate(_LENGTHS):
+        for _ in range(2):
+            total = 0.0
+            for station in range(-3, 7):
+                total += widths[column((length - station / 10) * radii[index])]
+            radii[index] = total / 20
+        for build in _BUILDS:
+            error = total = 0.0
+            for step, station in enumerate(_STATIONS):
+                x = column((length - station) * radii[index])
+                weight = (min(trust[0, x], trust[1, x]) + 1e-3) * (0.4 if station < -1.05 else 1)  # cuffs come here
+                error += weight * min(abs(widths[x] / radii[index] / 2 - 1 + build * _NARROWING[step]), 0.15)
+                total += weight
+            misfits[index] = min(misfits[index], error / total + 0.03 * (length - _LENGTH) ** 2)
+    shares = np.exp((misfits.min() - misfits) / 0.008)  # a blend is steadier than the single best
+    length, radius = (shares * _LENGTHS).sum() / shares.sum(), (shares * radii).sum() / shares.sum()
+    swelling = forearm = 0.0
+    for step in range(8):
+        swelling = max(swelling, 1 - widths[column((length + 0.5 + step / 6) * radius)] / radius / 2)
+        x = column((length + 1.4 + step / 5) * radius)
+        forearm += min(trust[0, x], trust[1, x]) * (0.9 < widths[x] / radius < 2.5) / 8
+    return length, radius, misfits.min(), swelling, forearm
