@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from venule.errors import EnrollmentRefused, UnusableImage, VenuleError
 
 if TYPE_CHECKING:
+    from venule.capture import Guide
     from venule.decision import Decision
     from venule.gallery import Gallery, Identification
     from venule.recognizer import Recognizer, compare
@@ -16,6 +17,7 @@ __all__ = [
     "Decision",
     "EnrollmentRefused",
     "Gallery",
+    "Guide",
     "Identification",
     "Recognizer",
     "Template",
@@ -28,6 +30,7 @@ __all__ = [
 _HOMES = {
     "Decision": "decision",
     "Gallery": "gallery",
+    "Guide": "capture",
     "Identification": "gallery",
     "Recognizer": "recognizer",
     "Template": "template",

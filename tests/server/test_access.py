@@ -12,14 +12,17 @@ import pytest
 from venule import Gallery
 
 SHARED = {("get", "/v1/me"), ("get", "/openapi.json")}
-ALLOWED = {"terminal": {("post", "/v1/verify"), ("post", "/v1/identify")}, "monitor": {("get", "/metrics")}}
+ALLOWED = {
+    "terminal": {("post", "/v1/verify"), ("post", "/v1/identify"), ("post", "/v1/guide")},
+    "monitor": {("get", "/metrics")},
+}
 
 
 @pytest.fixture
 def routes(admin):
     paths = admin.get("/openapi.json").json()["paths"]
     listed = {(method, path) for path in paths for method in paths[path]}
-    assert len(listed) == 15
+    assert len(listed) == 16
     return listed - {("get", "/health")} | SHARED
 
 

@@ -2,10 +2,13 @@
 
 import os
 import shutil
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 import pytest
+
+from venule.datasets.synthetic.videos import Film, trembling
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
@@ -15,11 +18,25 @@ MARKUP = '<img src=x onerror=alert(1)>/"o\'neil"'
 
 
 @pytest.fixture(scope="module")
-def browser():
+def camera(tmp_path_factory):
+    """Chromium's options for a camera at which the second finger is shown and lifted, in two sittings, for ever."""
+    video, path = tmp_path_factory.mktemp("camera") / "finger.y4m", trembling(np.random.default_rng(0))
+    with video.open("wb") as file:
+        file.write(b"YUV4MPEG2 W320 H240 F10:1 Ip A1:1 C420jpeg\n")
+        for sitting in range(2):
+            film = Film("finger", seed=6, difficulty=0, identity=1, sitting=sitting, shape=(240, 320))
+            for frame, _ in film.play(lambda time: path(time) if time < 5.5 else None, 6.7, rate=10):
+                file.write(b"FRAME\n" + frame.tobytes() + b"\x80" * (frame.size // 2))
+    fakes = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
+    return [*fakes, f"--use-file-for-fake-video-capture={video}"]
+
+
+@pytest.fixture(scope="module")
+def browser(camera):
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("Chromium is not on PATH")
     with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium)
+        yield driver.chromium.launch(executable_path=chromium, args=camera)
 
 
 class Console:
@@ -151,3 +168,34 @@ def test_a_key_is_made_used_and_revoked(console, admin, fingers):
     admin.delete(f"/v1/keys/{door.get('/v1/me').json()['key']['id']}")
     console.press("Identify")
     expect(console.page.locator("#sign-in")).to_contain_text("This key was revoked")
+
+
+def test_the_camera_is_guided_through_to_enrolment(console, admin, fingers):
+    console.sign_in(admin.key)
+    console.open("Enrol")
+    console.press("Use the camera")
+    guide, samples = console.shown.locator("guided-camera"), console.shown.locator(".sample")
+    guide.evaluate("""guide => {
+        window.lights = [];
+        new MutationObserver(() => lights.push(guide.dataset.light)).observe(guide, { attributes: true });
+    }""")
+    expect(samples).to_have_count(1)
+    expect(guide).to_have_attribute("data-light", "red")
+    console.snap("capture")
+    expect(samples).to_have_count(2)
+    assert "red amber green off red" in " ".join(light for light, _ in groupby(console.page.evaluate("lights")))
+
+    guide.locator("video").evaluate("video => video.srcObject.getTracks()[0].stop()")  # as if it were unplugged
+    expect(console.banner).to_contain_text("camera-lost")
+    expect(samples).to_have_count(2)
+    console.fill("Identity", "bo")
+    console.press("Enrol")
+    expect(console.banner).to_contain_text("It now has 2 samples")
+    assert admin.post("/v1/identify", image=fingers[1][2]).json()["identity"] == "bo"
+
+    console.open("Recognise")
+    console.page.evaluate(
+        "void (navigator.mediaDevices.getUserMedia = () => Promise.reject({ name: 'NotFoundError' }))"
+    )
+    console.press("Use the camera")
+    expect(console.banner).to_contain_text("No camera is connected")

@@ -9,12 +9,12 @@ from typing import Annotated
 import typer
 
 from venule import __version__
-from venule.cli import bench, evaluation, gallery, matching, modelling, server
+from venule.cli import bench, capture, evaluation, gallery, matching, modelling, server
 from venule.cli.common import BAD_INPUT
 from venule.errors import VenuleError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for group in (matching, gallery, evaluation, modelling, server, bench):
+for group in (matching, gallery, capture, evaluation, modelling, server, bench):
     app.add_typer(group.app)
 
 

@@ -10,14 +10,21 @@ from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartParser
 
 from venule import __version__
-from venule.server import management, recognition
+from venule.server import guidance, management, recognition
 from venule.server.problems import problem_for, unavailable
 from venule.server.replies import Error, Health
 from venule.server.service import Service
 from venule.server.settings import Settings
 
 _CONSOLE = Path(__file__).with_name("console")
-_ROUTERS = (recognition.terminals, recognition.admins, management.everyone, management.monitors, management.admins)
+_ROUTERS = (
+    recognition.terminals,
+    guidance.terminals,
+    recognition.admins,
+    management.everyone,
+    management.monitors,
+    management.admins,
+)
 
 
 def create_app(settings: Settings) -> FastAPI:

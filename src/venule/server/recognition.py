@@ -42,7 +42,7 @@ async def verify(call: CurrentCall, identity: Name, image: UploadFile, fmr: Rate
     def decide() -> Decision:
         # Encoded before the name is looked up, so that neither refusals nor timing tell who is enrolled.
         recognizer = service.gallery.recognizer
-        probe = recognizer.encode(_read(image))
+        probe = recognizer.encode(read_upload(image))
         try:
             decision = service.gallery.verify(name, probe, rate)
         except NotEnrolled:
@@ -70,7 +70,7 @@ async def identify(
     rate = _rate(call, fpir, service.settings.fpir)
 
     def search() -> Identification:
-        return service.gallery.identify(_read(image), top, rate)
+        return service.gallery.identify(read_upload(image), top, rate)
 
     # An administrator gains nothing by guessing, and searches for strangers before enrolling them.
     found = await service.run(search if call.is_admin else lambda: service.throttle.attempt(call.key.id, None, search))
@@ -121,7 +121,7 @@ async def inspect(call: CurrentCall, image: UploadFile) -> Inspection:
 
     def examine() -> Inspection:
         recognizer = call.service.gallery.recognizer
-        drawn, outcome = draw_stages(recognizer, _read(image))
+        drawn, outcome = draw_stages(recognizer, read_upload(image))
         quality, refusal = None, None
         if isinstance(outcome, UnusableImage):
             refusal = Error(reason=outcome.reason, message=outcome.message)
@@ -151,7 +151,7 @@ def _outcome(match: bool) -> str:
     return "match" if match else "no-match"
 
 
-def _read(upload: UploadFile) -> bytes:
+def read_upload(upload: UploadFile) -> bytes:
     """The file's bytes, once its header shows that it is no bomb."""
     content, pixels = upload.file.read(), 0
     with suppress(Exception), Image.open(io.BytesIO(content), formats=FORMATS) as header:  # else the decoder says why
@@ -165,7 +165,7 @@ def _regions(recognizer: Recognizer, uploads: list[UploadFile]) -> list[Region]:
     regions = []
     for position, upload in enumerate(uploads, 1):
         try:
-            regions.append(recognizer.region(_read(upload)))
+            regions.append(recognizer.region(read_upload(upload)))
         except UnusableImage as error:
             raise UnusableImage(error.reason, f"sample {position}: {error.message}") from None
     return regions

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
+from venule.capture import Hint, Light
 from venule.gallery import Candidate, Entry
 from venule.server.api_keys import ApiKey
 from venule.server.audit import Event
@@ -39,6 +40,22 @@ class Inspection(BaseModel):
     quality: float | None = Field(description="From 0 to 1, unless the image is unusable.")
     refusal: Error | None = Field(description="Why enrolment would refuse the image on its own.")
     picture: Picture
+
+
+class Advice(BaseModel):
+    """Places are (x, y), as shares of the frame's width and height."""
+
+    light: Light
+    hint: Hint = Field(description="A fixed name, for programs.")
+    message: str = Field(description="The hint, for people.")
+    progress: float = Field(description="Of the hold, from 0 to 1.")
+    box: list[list[float]] | None = Field(description="The four corners of what the tracker sees.")
+    inner: list[float] = Field(description="The width and height of the inner guide, about the frame's centre.")
+    outer: list[float]
+    best: bool = Field(description="Keep this frame in place of the last that was kept.")
+    taken: bool = Field(description="The frame that was kept is a sample.")
+    obstacle: str = Field(description="What has most stood in the way of the next sample, for when you give up.")
+    memory: str = Field(description="Send it with the next frame.")
 
 
 @dataclass

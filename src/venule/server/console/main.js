@@ -1,6 +1,7 @@
 // Signing in, and moving between pages.
 
 import { Refusal, call, forgetKey, hasKey, keepKey } from "./api.js";
+import "./camera.js";
 import { audit, identities, keys } from "./management.js";
 import { Page, counted, refusal } from "./parts.js";
 import { compare, enrol, recognise } from "./recognition.js";
@@ -20,6 +21,7 @@ async function signIn() {
     pages.set(`#${name}`, { page, load: setUp(page, isAdmin) });
   }
   for (const link of document.querySelectorAll("[data-admin]")) link.hidden = !isAdmin;
+  for (const camera of document.querySelectorAll("guided-camera")) camera.hidden = cropped; // it gives raw frames
   find("#who").textContent = key.name;
 
   async function describe() {

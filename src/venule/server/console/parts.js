@@ -55,7 +55,7 @@ export class Page {
   }
 
   show(...nodes) {
-    this.root.querySelector(".result").replaceChildren(...nodes.flat(2).filter(Boolean));
+    this.root.querySelector(":scope > .result").replaceChildren(...nodes.flat(2).filter(Boolean));
   }
 
   async act(task) {

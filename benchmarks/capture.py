@@ -1,0 +1,147 @@
+"""Guided capture: how often it takes a sample, how fast it runs, and how well each tracker finds a wrist.
+
+python benchmarks/capture.py videos   [--count 40] [--seed 1000] [--site SITE] [--tracker cascade]
+python benchmarks/capture.py speed
+python benchmarks/capture.py trackers [--count 200] [--seed 1000] [--forearms DATA] [--empty FOLDER]
+"""
+
+import argparse
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from venule import UnusableImage
+from venule.capture import Cascade, Guide
+from venule.capture.tracking import Sighting, Tracker, track_region
+from venule.datasets import load_dataset
+from venule.datasets.folders import list_images
+from venule.datasets.synthetic import Studio
+from venule.datasets.synthetic.videos import Film, Offset, trembling
+from venule.images import load_grey
+from venule.sites import Site
+
+SHAPES = [(240, 320), (360, 480), (480, 640), (480, 640), (360, 640)]
+RATES = [5, 8, 10, 15]
+SECONDS = 6
+MOVEMENTS = ["slide along", "slide across", "wave along", "wave across", "approach", "turn", "shake"]
+
+
+def moving(rng: np.random.Generator, movement: str, steady: Callable[[float], Offset]) -> Callable[[float], Offset]:
+    """The mildest of these covers 0.28 of the hand's width in the four seconds of a hold."""
+    speed = rng.choice([-1, 1]) * rng.uniform(0.07, 0.2)
+    reach, hertz = rng.uniform(0.15, 0.4), rng.uniform(2.6, 3.6) if movement == "shake" else rng.uniform(0.25, 1)
+
+    def path(moment: float) -> Offset:
+        slide, wave = speed * (moment - SECONDS / 2), reach * np.sin(2 * np.pi * hertz * moment)
+        along, across, turn, zoom = steady(moment)
+        along += {"slide along": slide, "wave along": wave, "shake": 0.7 * wave}.get(movement, 0)
+        across += {"slide across": slide, "wave across": wave, "shake": 0.7 * wave}.get(movement, 0)
+        # Scaled so that the region's rim moves about as far as in a wave.
+        return Offset(
+            along, across, turn + 2 * wave * (movement == "turn"), zoom * 4 ** (wave * (movement == "approach"))
+        )
+
+    return path
+
+
+def videos(options: argparse.Namespace) -> None:
+    print("| site | steady: taken | of those, on the region | moving: taken | empty: taken |\n|---|---|---|---|---|")
+    for site in options.site or Site:
+        tally = Counter[str]()
+        for seed in range(options.seed, options.seed + options.count):
+            rng = np.random.default_rng([seed, list(Site).index(site)])
+            film = Film(site, seed, rng.uniform(0, 0.6), shape=SHAPES[seed % len(SHAPES)])
+            steady = trembling(rng, rng.uniform(0.005, 0.02), zoom=rng.uniform(0.8, 1.2))
+            movement = MOVEMENTS[seed % len(MOVEMENTS)]
+            paths = {"steady": steady, "moving": moving(rng, movement, steady), "empty": lambda _: None}
+            for kind, path in paths.items():
+                guide = Guide(site, tracker=options.tracker)
+                for frame, moment in film.play(path, SECONDS, RATES[seed % len(RATES)]):
+                    if (guidance := guide.update(frame, moment)).best:
+                        box, offset = np.array(guidance.box) * film.shape[::-1], path(moment)
+                    if guidance.taken:
+                        break
+                tally[kind] += guidance.taken
+                if kind == "steady" and guidance.taken:
+                    tally["placed"] += is_on(box.mean(axis=0), film.place(offset))
+                if guidance.taken != (kind == "steady"):
+                    note = {"steady": guide.obstacle, "moving": movement, "empty": "a sample"}[kind]
+                    print(f"  wrong: {site} {seed} {kind}: {note}")
+        steady_count, moving_count, empty_count = (f"{tally[kind]}/{options.count}" for kind in paths)
+        print(f"| {site} | {steady_count} | {tally['placed']} | {moving_count} | {empty_count} |", flush=True)
+
+
+def is_on(centre: np.ndarray, place: tuple[float, ...]) -> bool:
+    """Within a quarter of the true width across the arm or hand, and a whole one along it."""
+    x, y, size, angle = place
+    error = complex(centre[0] - x, centre[1] - y) / size * np.exp(-1j * angle)
+    return bool(abs(error.imag) < 0.25 and abs(error.real) < 1)
+
+
+def speed(options: argparse.Namespace) -> None:
+    print("| site, tracker | steady hand | moving hand | empty scene |\n|---|---|---|---|")
+    for site, tracker in [*((site, "regions") for site in options.site or Site), (Site.WRIST, "cascade")]:
+        rates: dict[str, list[float]] = {"steady": [], "moving": [], "empty": []}
+        for seed in range(options.seed, options.seed + 3):
+            film, rng = Film(site, seed), np.random.default_rng(seed)
+            paths = trembling(rng), moving(rng, "wave across", trembling(rng)), lambda _: None
+            Guide(site, tracker=tracker).update(film.frame(), 0)  # loads the kernels
+            for kind, path in zip(rates, paths, strict=True):
+                guide, frames = Guide(site, tracker=tracker), list(film.play(path, 4 if kind == "steady" else 1))
+                started = time.perf_counter()
+                for frame, moment in frames:
+                    guide.update(frame, moment)
+                rates[kind].append(len(frames) / (time.perf_counter() - started))
+        print(f"| {site}, {tracker} |", " | ".join(f"{min(found):.0f}" for found in rates.values()), "|", flush=True)
+    print("Frames a second at 640x480 on one thread, the slowest of three cameras.")
+
+
+def sightings(track: Tracker, images: list) -> Iterator[Sighting | None]:
+    for image in images:
+        try:
+            yield track(load_grey(image))
+        except UnusableImage:
+            yield None
+
+
+def trackers(options: argparse.Namespace) -> None:
+    seeds = range(options.seed, options.seed + options.count)
+    frames = [Studio("wrist", seed, seed % 7 / 10).frames(0, 1)[0] for seed in seeds]
+    scenes = {"synthetic empty scenes": [Film("wrist", seed, seed % 7 / 10).frame(None) for seed in seeds[::2]]}
+    if options.forearms:
+        scenes["real forearms"] = [sample.path for sample in load_dataset(options.forearms)]
+    if options.empty:
+        scenes["real empty scenes"] = [options.empty / name for name in list_images(options.empty)]
+    both = {"regions": partial(track_region, site=Site.WRIST), "cascade": Cascade.load("cascade").track}
+    for name, track in both.items():
+        seen = list(zip(sightings(track, [frame.image for frame in frames]), frames, strict=True))
+        right = [(s, frame.place) for s, frame in seen if s and is_on(s.centre, frame.place)]
+        error = np.median([np.hypot(*(s.centre - place[:2])) / place.size for s, place in right])
+        print(f"{name}: synthetic wrists: seen in {sum(bool(s) for s, _ in seen)} of {len(frames)}, ", end="")
+        print(f"on the wrist in {len(right)}, with a median error of {error:.2f} widths")
+        for scene, images in scenes.items():
+            print(f"{name}: {scene}: seen in {sum(map(bool, sightings(track, images)))} of {len(images)}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parts = {part.__name__: part for part in (videos, speed, trackers)}
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("--site", type=Site, action="append")
+    parser.add_argument("--tracker", default="regions")
+    parser.add_argument("--count", type=int, default=40, help="cameras a site")
+    parser.add_argument("--seed", type=int, default=1000, help="of the first; the settings were chosen below 1000")
+    parser.add_argument("--forearms", type=Path, help="a data set of real forearms, such as VeinDeep")
+    parser.add_argument("--empty", type=Path, help="a folder of real scenes without a hand")
+    options = parser.parse_args()
+    cv2.setNumThreads(1)
+    parts[options.part](options)
+
+
+if __name__ == "__main__":
+    main()

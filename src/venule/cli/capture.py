@@ -1,0 +1,265 @@
+"""Guided capture from a camera or a video file."""
+
+import sys
+from collections.abc import Callable
+from contextlib import closing, redirect_stdout
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from venule.cli import gallery as gallery_commands
+from venule.cli.common import (
+    NO_MATCH,
+    FmrOption,
+    FpirOption,
+    JsonOption,
+    ModelOption,
+    SeedOption,
+    SiteOption,
+    progress_bars,
+    report,
+)
+from venule.cli.gallery import IdentityArgument
+from venule.cli.gallery_options import (
+    AllowInconsistentOption,
+    AllowPoorOption,
+    GalleryArgument,
+    GallerySiteOption,
+    KeyFileOption,
+    NoRegionsOption,
+    counted,
+    open_gallery,
+    printable,
+)
+from venule.decision import DEFAULT_FMR, DEFAULT_FPIR, threshold_for
+from venule.sites import Site
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from venule.capture import Guide
+
+app = typer.Typer()
+commands = typer.Typer(no_args_is_help=True, help="Take samples from a camera or a video, guided by a traffic light.")
+app.add_typer(commands, name="capture")
+
+Source = Annotated[str, typer.Option(help="A camera's number or device, or a video file.")]
+Tracker = Annotated[str, typer.Option(help="regions, cascade (for wrists), or a file from train-cascade.")]
+Timeout = Annotated[float, typer.Option(help="The most seconds to wait for each sample.")]
+Inner = Annotated[
+    float | None,
+    typer.Option(help="The hand's least width, as a share of the frame.  [default: 0.16, or 96 pixels if less]"),
+]
+Outer = Annotated[float, typer.Option(help="The share of the frame within which the hand must lie.")]
+
+_CAMERA, _TRACKER, _TIMEOUT = "0", "regions", 60.0
+
+
+@commands.command()
+def collect(
+    folder: Annotated[Path, typer.Argument(help="The data set's folder, new or to go on with.")],
+    identity: IdentityArgument,
+    site: SiteOption,
+    subject: Annotated[str | None, typer.Option(help="The person.  [default: IDENTITY up to its first /]")] = None,
+    session: Annotated[int, typer.Option(min=1)] = 1,
+    samples: Annotated[int, typer.Option(min=1, help="How many the session should have in the end.")] = 6,
+    source: Source = _CAMERA,
+    tracker: Tracker = _TRACKER,
+    timeout: Timeout = _TIMEOUT,
+    inner: Inner = None,
+    outer: Outer = 1.0,
+    as_json: JsonOption = False,
+) -> None:
+    """Add one session of one finger or hand to a data set. Run it again to resume."""
+    from venule.capture import CaptureError, Guide
+    from venule.capture.collection import Collection
+
+    guide = Guide(site, tracker=tracker, inner=inner, outer=outer)
+    collection = Collection(folder, site, identity, subject, session)
+    before = len(collection.paths)
+    try:
+        _take(guide, source, timeout, collection.add, samples, before)
+    except CaptureError as error:
+        if not (kept := len(collection.paths)):
+            raise
+        message = f"{error}. Kept {kept} of {samples} samples in {collection.manifest}; run this again for the rest"
+        raise CaptureError(error.reason, message) from None
+    paths = [str(path) for path in collection.paths]
+    labels = {"identity": collection.identity, "subject": collection.subject, "session": session}
+    report(
+        {
+            "manifest": str(collection.manifest),
+            **labels,
+            "samples": len(paths),
+            "taken": len(paths) - before,
+            "paths": paths,
+        },
+        f"Session {session} of {collection.identity} has {counted(len(paths), 'sample')} in {collection.manifest}",
+        as_json,
+    )
+
+
+@commands.command()
+def enroll(
+    location: GalleryArgument,
+    identity: IdentityArgument,
+    subject: Annotated[str | None, typer.Option(help="The person, so that one removal takes all of theirs.")] = None,
+    samples: Annotated[int, typer.Option(min=1, max=20)] = 3,
+    site: GallerySiteOption = None,
+    model: ModelOption = None,
+    source: Source = _CAMERA,
+    tracker: Tracker = _TRACKER,
+    timeout: Timeout = _TIMEOUT,
+    inner: Inner = None,
+    outer: Outer = 1.0,
+    no_regions: NoRegionsOption = False,
+    allow_poor: AllowPoorOption = False,
+    allow_inconsistent: AllowInconsistentOption = False,
+    allow_duplicate: Annotated[
+        bool, typer.Option("--allow-duplicate", help="Enrol it though it has another name.")
+    ] = False,
+    key_file: KeyFileOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Take samples of one finger or hand, and add them to a gallery. The first call creates it."""
+    from venule.capture import CaptureError, Guide
+    from venule.gallery import NoGallery
+    from venule.gallery.records import checked_name, checked_subject
+    from venule.recognizer import Recognizer
+
+    checked_name(identity)
+    checked_subject(subject)
+    try:
+        with open_gallery(location, key_file, site, model=model, no_regions=no_regions) as gallery:
+            recognizer = gallery.recognizer
+    except NoGallery:
+        recognizer = Recognizer(site or Site.FINGER, model)
+    least = 0 if allow_poor else recognizer.model.minimum_quality
+    guide = Guide(recognizer, tracker=tracker, inner=inner, outer=outer, minimum_quality=least)
+    taken: list[Any] = []
+
+    def store(as_json: bool) -> None:
+        allowed = {
+            "allow_poor": allow_poor,
+            "allow_inconsistent": allow_inconsistent,
+            "allow_duplicate": allow_duplicate,
+        }
+        settings: dict[str, Any] = {"site": site, "model": model, "no_regions": no_regions, "key_file": key_file}
+        gallery_commands.enroll(location, identity, taken, subject, as_json=as_json, **settings, **allowed)
+
+    try:
+        _take(guide, source, timeout, taken.append, samples)
+    except CaptureError as error:
+        if not taken:
+            raise
+        with redirect_stdout(sys.stderr):  # the error is this command's one answer
+            store(as_json=False)
+        message = f"{error}. Enrolled {len(taken)} of {samples} samples; run this again to add more"
+        raise CaptureError(error.reason, message) from None
+    store(as_json)
+
+
+@commands.command()
+def verify(
+    location: GalleryArgument,
+    identity: IdentityArgument,
+    fmr: FmrOption = DEFAULT_FMR,
+    site: GallerySiteOption = None,
+    source: Source = _CAMERA,
+    tracker: Tracker = _TRACKER,
+    timeout: Timeout = _TIMEOUT,
+    inner: Inner = None,
+    outer: Outer = 1.0,
+    key_file: KeyFileOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Take one sample, and check it against one enrolled identity."""
+    from venule.capture import Guide
+
+    threshold_for(fmr)  # before anyone holds still for nothing
+    with open_gallery(location, key_file, site) as gallery:
+        guide = Guide(gallery.recognizer, tracker=tracker, inner=inner, outer=outer)
+    taken: list[Any] = []
+    _take(guide, source, timeout, taken.append)
+    gallery_commands.verify(location, identity, taken[0], fmr, key_file=key_file, as_json=as_json)
+
+
+@commands.command()
+def identify(
+    location: GalleryArgument,
+    top: Annotated[int, typer.Option(min=1, help="How many candidates to list.")] = 5,
+    fpir: FpirOption = DEFAULT_FPIR,
+    site: GallerySiteOption = None,
+    source: Source = _CAMERA,
+    tracker: Tracker = _TRACKER,
+    timeout: Timeout = _TIMEOUT,
+    inner: Inner = None,
+    outer: Outer = 1.0,
+    key_file: KeyFileOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Take one sample, and search a gallery for who it shows."""
+    from venule.capture import Guide
+
+    threshold_for(fpir)
+    with open_gallery(location, key_file, site) as gallery:
+        guide = Guide(gallery.recognizer, tracker=tracker, inner=inner, outer=outer)
+        taken: list[np.ndarray] = []
+        _take(guide, source, timeout, taken.append)
+        found = gallery.identify(taken[0], top, fpir)
+    result = {"image": source, "identity": found.identity, "score": found.score, **asdict(found)}
+    report([result], gallery_commands._describe(Path(source), found), as_json)
+    if not found:
+        raise typer.Exit(NO_MATCH)
+
+
+@commands.command()
+def train_cascade(
+    positives: Annotated[Path, typer.Argument(help="A folder of square crops, each with the wrist along its rows.")],
+    negatives: Annotated[Path, typer.Argument(help="A folder of whole scenes without a wrist.")],
+    out: Annotated[Path, typer.Option(help="The cascade file to write.")],
+    stages: Annotated[int, typer.Option(min=1, max=16)] = 16,
+    seed: SeedOption = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Train a boosted Haar cascade, for --tracker."""
+    from venule.capture import cascade_training
+    from venule.files import check_writable
+
+    check_writable(out)
+    with progress_bars() as progress:
+        cascade = cascade_training.train_cascade(positives, negatives, stages, seed, progress)
+    cascade.save(out)
+    made, features = len(cascade.stages), sum(len(stage.stumps) for stage in cascade.stages)
+    early = "" if made == stages else "; too little of the negatives passes those to train more"
+    text = f"Wrote {out}, with {counted(features, 'feature')} in {counted(made, 'stage')}{early}"
+    report({"cascade": str(out), "stages": made, "features": features}, text, as_json)
+
+
+def _take(
+    guide: "Guide", source: str, timeout: float, keep: Callable[["np.ndarray"], object], wanted: int = 1, have: int = 0
+) -> None:
+    """Pass samples to `keep`, which returns False for one that it already has, until there are enough."""
+    from rich.console import Console
+
+    from venule.capture import CaptureError, read_frames
+    from venule.capture.terminal import terminal_light
+
+    if have >= wanted:
+        return
+    console = Console(stderr=True)
+    try:
+        with closing(read_frames(source)) as frames, terminal_light(console) as show:
+            for sample in guide.samples(frames, timeout, show):
+                is_new = keep(sample) is not False
+                have += is_new
+                console.out(
+                    f"Sample {have} of {wanted}" if is_new else "That sample is already stored", highlight=False
+                )
+                if have == wanted:
+                    return
+    except KeyboardInterrupt:
+        raise CaptureError("interrupted", "capture was interrupted") from None
+    raise CaptureError("video-ended", f"{printable(source)} ended before sample {have + 1}: {guide.obstacle}")

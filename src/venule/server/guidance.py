@@ -1,0 +1,50 @@
+"""The capture guide, a frame a request. Its memory travels with the caller, so any worker or replica can answer."""
+
+import base64
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import Form, UploadFile
+
+from venule.capture import Guide
+from venule.errors import InvalidArgument
+from venule.gallery.keys import Key
+from venule.server.guard import CurrentCall, router_for
+from venule.server.recognition import read_upload
+from venule.server.replies import Advice
+from venule.server.roles import Role
+
+terminals = router_for(Role.TERMINAL)
+
+
+@terminals.post("/v1/guide")
+async def guide(
+    call: CurrentCall,
+    image: UploadFile,
+    time: Annotated[float, Form(ge=0, le=1e12, description="The frame's time in seconds, on any clock.")],
+    memory: Annotated[str, Form(description="From the answer to the frame before, if there was one.")] = "",
+    enrolling: Annotated[bool, Form(description="Wait for the quality that enrolment needs.")] = False,
+) -> Advice:
+    """Show the guide one frame of a camera, and get the light and the hint. Nothing is stored or compared."""
+    gallery = call.service.gallery
+
+    def advise() -> Advice:
+        recognizer = gallery.recognizer
+        guide = Guide(recognizer, minimum_quality=recognizer.model.minimum_quality if enrolling else 0)
+        # Sealed, so that the guide reads only what it wrote itself, and a terminal learns no quality from it.
+        with gallery.store.read() as contents:
+            key, context = contents.key, f"guide {call.key.id}".encode()
+        if memory:
+            guide.recall(_unsealed(memory, key, context))
+        guidance = guide.update(read_upload(image), time)
+        sealed = base64.b64encode(key.seal(guide.memory(), context)).decode()
+        return Advice(**vars(guidance), obstacle=guide.obstacle, memory=sealed)
+
+    return await call.service.run(advise)
+
+
+def _unsealed(memory: str, key: Key, context: bytes) -> bytes:
+    with suppress(ValueError):
+        if content := key.unseal(base64.b64decode(memory), context):
+            return content
+    raise InvalidArgument("memory: it is not from an answer to this key; leave it out to start again")
