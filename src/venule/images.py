@@ -1,5 +1,6 @@
 """A file, bytes or an array becomes a grey image. This is the only decoder."""
 
+import hashlib
 import io
 import os
 from pathlib import Path
@@ -21,7 +22,7 @@ WORKING_SIDE = 1024  # no region needs finer detail than a frame of this size ho
 
 def load_grey(source: ImageSource) -> np.ndarray:
     """Float32 brightness with the brightest pixel at 1, whatever the bit depth, at most WORKING_SIDE long."""
-    pixels = _to_grey(source if isinstance(source, np.ndarray) else _decode(source))
+    pixels = _to_grey(source if isinstance(source, np.ndarray) else decode(source))
     if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
         raise UnusableImage(Reason.UNREADABLE, "the image holds NaN or infinite values")
     darkest, brightest = float(pixels.min()), float(pixels.max())
@@ -44,6 +45,17 @@ def shrink(grey: np.ndarray, longest_side: float) -> np.ndarray:
     return cv2.resize(halve_down_to(grey, min(height, width)), (width, height), interpolation=cv2.INTER_AREA)
 
 
+def resized(grey: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """`grey` stretched to `shape`, and averaged where that is smaller both ways."""
+    shrinks = grey.shape[0] >= shape[0] and grey.shape[1] >= shape[1]
+    return cv2.resize(grey, shape[::-1], interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
+
+
+def pixel_digest(grey: np.ndarray) -> str:
+    """The same for every lossless copy of an image, whatever its name or format."""
+    return hashlib.sha256(grey.tobytes()).hexdigest()[:16]
+
+
 def halve_down_to(grey: np.ndarray, least_side: int) -> np.ndarray:
     """Halve `grey` while that is exact and leaves `least_side`; OpenCV does so far faster than any other ratio."""
     while min(grey.shape) >= 2 * least_side and not (grey.shape[0] % 2 or grey.shape[1] % 2):
@@ -51,7 +63,7 @@ def halve_down_to(grey: np.ndarray, least_side: int) -> np.ndarray:
     return grey
 
 
-def _decode(source: ImageSource) -> np.ndarray:
+def decode(source: ImageSource) -> np.ndarray:
     if isinstance(source, bytes | bytearray | memoryview):
         file: io.BytesIO | Path = io.BytesIO(source)
     elif isinstance(source, str | os.PathLike):

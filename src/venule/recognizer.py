@@ -21,6 +21,10 @@ Encodable: TypeAlias = ImageSource | Region | Template
 # Finding a region takes hundreds of short NumPy calls. Two threads doing so would spend longer passing the GIL to and
 # fro than working, so they take turns, and overlap in decoding and in the network instead.
 _ONE_AT_A_TIME = threading.Lock()
+if hasattr(os, "register_at_fork"):  # or a child could be born with the lock held by a thread that it does not have
+    os.register_at_fork(
+        before=_ONE_AT_A_TIME.acquire, after_in_parent=_ONE_AT_A_TIME.release, after_in_child=_ONE_AT_A_TIME.release
+    )
 
 
 class Recognizer:
@@ -36,14 +40,7 @@ class Recognizer:
         self.kind = TemplateKind(self.site, REGION_VERSION, self.cropped, self.model.encoder)
 
     def region(self, image: ImageSource) -> Region:
-        try:
-            grey = load_grey(image)
-            with _ONE_AT_A_TIME:
-                return find_region(grey, self.site, self.cropped)
-        except UnusableImage as error:
-            if not isinstance(image, str | os.PathLike):
-                raise
-            raise UnusableImage(error.reason, f"{os.fspath(image)}: {error.message}") from None
+        return region_of(image, self.site, self.cropped, keep_frame=self.model.reads_frames)
 
     def encode(self, image: Encodable) -> Template:
         """The template of an image. Raises UnusableImage where there is no region or no signal."""
@@ -86,6 +83,18 @@ class Recognizer:
         if len(template.code) != self.model.code_size:
             raise InvalidTemplate(f"the template holds {len(template.code)} bytes, not {self.model.code_size}")
         return template
+
+
+def region_of(image: ImageSource, site: Site, cropped: bool, keep_frame: bool = False) -> Region:
+    """Decode an image and find its region. A refusal names the file."""
+    try:
+        grey = load_grey(image)
+        with _ONE_AT_A_TIME:
+            return find_region(grey, site, cropped, keep_frame)
+    except UnusableImage as error:
+        if not isinstance(image, str | os.PathLike):
+            raise
+        raise UnusableImage(error.reason, f"{os.fspath(image)}: {error.message}") from None
 
 
 def compare(

@@ -1,8 +1,10 @@
 """Options and output that the commands share. Heavy imports wait until a command runs."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -19,10 +21,31 @@ FmrOption = Annotated[float, typer.Option(help="The share of strangers that may 
 FpirOption = Annotated[float, typer.Option(help="The chance that a search gives a stranger a name.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 SeedOption = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+LayoutOption = Annotated[
+    str | None,
+    typer.Option(
+        "--layout",
+        "--pattern",
+        help="A known layout, or a path pattern such as '{subject}/{hand}/{finger}_{sample}.bmp'. [default: detected]",
+    ),
+]
+ImagesOption = Annotated[Path | None, typer.Option(help="Where listed paths start, if not beside the list.")]
+IncludeOption = Annotated[
+    list[str] | None, typer.Option(metavar="GLOB", help="Use only these paths, identities or subjects. Repeatable.")
+]
+ExcludeOption = Annotated[
+    list[str] | None, typer.Option(metavar="GLOB", help="Leave out these paths, identities or subjects. Repeatable.")
+]
+SplitOption = Annotated[str | None, typer.Option(help="Use only this split of the data set, such as eval.")]
 
 
 def report(result: Any, text: str, as_json: bool) -> None:
     typer.echo(json.dumps(result, allow_nan=False) if as_json else text)
+
+
+def printable(text: str) -> str:
+    """Labels come from files, and must not steer the terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "?", text)
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Measuring models on a data set, and checking the data set itself."""
 
-import re
 import shlex
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,12 +9,18 @@ from typer.core import TyperCommand
 
 from venule.cli.common import (
     CroppedOption,
+    ExcludeOption,
     FmrOption,
     FpirOption,
+    ImagesOption,
+    IncludeOption,
     JsonOption,
+    LayoutOption,
     ModelOption,
     SeedOption,
     SiteOption,
+    SplitOption,
+    printable,
     progress_bars,
     report,
 )
@@ -24,22 +29,6 @@ from venule.errors import InvalidArgument
 from venule.sites import Site
 
 app = typer.Typer()
-
-LayoutOption = Annotated[
-    str | None,
-    typer.Option(
-        "--layout",
-        "--pattern",
-        help="A known layout, or a path pattern such as '{subject}/{hand}/{finger}_{sample}.bmp'. [default: detected]",
-    ),
-]
-ImagesOption = Annotated[Path | None, typer.Option(help="Where listed paths start, if not beside the list.")]
-IncludeOption = Annotated[
-    list[str] | None, typer.Option(metavar="GLOB", help="Use only these paths, identities or subjects. Repeatable.")
-]
-ExcludeOption = Annotated[
-    list[str] | None, typer.Option(metavar="GLOB", help="Leave out these paths, identities or subjects. Repeatable.")
-]
 
 
 class _RecordedCommand(TyperCommand):
@@ -59,7 +48,14 @@ def evaluate(
     site: Annotated[Site | None, typer.Option(help="The part of the hand in the images.", case_sensitive=False)] = None,
     model: Annotated[list[str] | None, typer.Option(help="A model's name or file. Repeat it to compare.")] = None,
     protocol: Annotated[
-        str | None, typer.Option(help="all-pairs, cross-session, multi-sample or listed. [default: by the labels]")
+        str | None,
+        typer.Option(
+            help="all-pairs, cross-session, multi-sample, listed, closed-set or subject-disjoint. "
+            "[default: by the labels]"
+        ),
+    ] = None,
+    ratio: Annotated[
+        str | None, typer.Option(help="Training to test, for the last two. [default: as the model was trained, or 2:1]")
     ] = None,
     out: Annotated[Path | None, typer.Option(help="A folder for report.html, metrics.json and the plots.")] = None,
     cropped: CroppedOption = False,
@@ -72,7 +68,7 @@ def evaluate(
     images: ImagesOption = None,
     include: IncludeOption = None,
     exclude: ExcludeOption = None,
-    split: Annotated[str | None, typer.Option(help="Use only this split, such as eval.")] = None,
+    split: SplitOption = None,
     scores: Annotated[list[Path] | None, typer.Option(help="Another system's bob CSV score file. Repeatable.")] = None,
     genuine: Annotated[Path | None, typer.Option(help="Another system's genuine scores, one a line.")] = None,
     impostor: Annotated[Path | None, typer.Option(help="Its impostor scores, one a line.")] = None,
@@ -86,8 +82,10 @@ def evaluate(
 ) -> None:
     """Measure error rates on labelled images or on score files."""
     from venule.datasets import load_dataset
-    from venule.datasets.protocols import make_protocol
+    from venule.datasets.protocols import make_protocol, protocol_after
+    from venule.datasets.splits import SPLITS
     from venule.evaluation.benchmark import Settings
+    from venule.evaluation.overlap import split_for
     from venule.evaluation.report import write_report, write_scores
     from venule.evaluation.results import to_json
     from venule.evaluation.score_files import is_score_file, read_score_file, read_score_lists
@@ -102,7 +100,7 @@ def evaluate(
     _require(bool(genuine) == bool(impostor), "--genuine and --impostor go together")
     _require(out or not (save_scores or pictures), "--save-scores and --pictures need --out")
     _require(scores or genuine or not distances, "--distances describes score files, and none was given")
-    for_images = model, protocol, enroll, layout, images, include, exclude, split, save_scores, pictures
+    for_images = model, protocol, ratio, enroll, layout, images, include, exclude, split, save_scores, pictures
     _require(data or not any(for_images), "options that choose models, images or protocols need a data set")
 
     # Everything that can be wrong with the input comes out before the long work starts.
@@ -111,9 +109,14 @@ def evaluate(
         dataset = load_dataset(data, site, cropped, layout, images).select(include or (), exclude or (), split)
         if site is None:
             raise InvalidArgument(f"images need --site: one of {', '.join(Site)}")
-        plan = make_protocol(dataset, protocol, enroll)
-        study.describe(data, dataset, plan, site, cropped)
         recognizers = [(Path(name).name, Recognizer(site, name or None, cropped)) for name in model or [""]]
+        if protocol in SPLITS:
+            models = [recognizer.model for _, recognizer in recognizers]
+            plan = protocol_after(dataset, split_for(protocol, models, ratio, seed), enroll)
+        else:
+            _require(not ratio, f"--ratio goes with --protocol {' or '.join(SPLITS)}")
+            plan = make_protocol(dataset, protocol, enroll)
+        study.describe(data, dataset, plan, site, cropped)
     for file in scores or []:
         study.add_scores(file.name, read_score_file(file), distances)
     if genuine and impostor:
@@ -132,7 +135,7 @@ def evaluate(
     if out:
         page = write_report(evaluation, out, {s.name: s.path for s in plan.samples} if pictures else None)
         text += f"\nReport: {page}"
-    report(to_json(evaluation), _printable(text), as_json)
+    report(to_json(evaluation), printable(text), as_json)
 
 
 @app.command()
@@ -157,14 +160,9 @@ def audit(
     recognizer = Recognizer(site, model, cropped)
     with progress_bars() as progress:
         result = audit_dataset(dataset, recognizer, progress)
-    report(to_json(result), _printable(result.as_text()), as_json)
+    report(to_json(result), printable(result.as_text()), as_json)
 
 
 def _require(condition: Any, message: str) -> None:
     if not condition:
         raise InvalidArgument(message)
-
-
-def _printable(text: str) -> str:
-    """Labels come from files, and must not steer the terminal."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "?", text)

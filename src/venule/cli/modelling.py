@@ -1,26 +1,31 @@
 """Commands that make images, calibrations and models."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from venule.cli.common import (
     CroppedOption,
+    ExcludeOption,
+    IncludeOption,
     JsonOption,
+    LayoutOption,
     ModelOption,
     SeedOption,
     SiteOption,
+    SplitOption,
+    printable,
     progress_bars,
     report,
 )
-from venule.cli.evaluation import ExcludeOption, IncludeOption, LayoutOption
-from venule.errors import ModelError
+from venule.errors import DatasetError, InvalidArgument, ModelError
 from venule.sites import Site
 
 if TYPE_CHECKING:
     from venule.datasets import Dataset
     from venule.models import Calibration
+    from venule.training.run import Trained
 
 app = typer.Typer()
 
@@ -91,48 +96,122 @@ def calibrate(
 @app.command()
 def train(
     site: SiteOption,
-    recipe: Annotated[str, typer.Option(help="fine-tune, local-code, transfer, or a TOML file.")],
+    recipe: Annotated[str, typer.Option(help="A recipe's name, such as zero-fveinnet or fine-tune, or a TOML file.")],
     out: OutOption,
     data: Annotated[Path | None, typer.Argument(help="A manifest or a folder.  [default: synthetic frames]")] = None,
-    model: Annotated[str | None, typer.Option(help="The model to start from, if not the default one.")] = None,
+    protocol: Annotated[
+        str | None, typer.Option(help="closed-set or subject-disjoint: keep a test set apart, and measure on it.")
+    ] = None,
+    ratio: Annotated[str | None, typer.Option(help="Training to test. [default: the paper's, or 2:1]")] = None,
+    paper: Annotated[bool, typer.Option("--paper", help="The paper's own input and schedule, not the fast.")] = False,
     epochs: Annotated[int | None, typer.Option(min=1, help="Instead of the recipe's.")] = None,
+    changes: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a recipe setting. Repeatable.")
+    ] = None,
+    model: Annotated[str | None, typer.Option(help="The local code to start from, if not the default one.")] = None,
+    weights: Annotated[Path | None, typer.Option(help="A folder of pretrained weights, instead of the hub.")] = None,
+    int8: Annotated[bool, typer.Option("--int8", help="Also write an eight-bit model, and measure both.")] = False,
     cropped: CroppedOption = False,
     layout: LayoutOption = None,
     include: IncludeOption = None,
     exclude: ExcludeOption = None,
+    split: SplitOption = None,
     seed: SeedOption = 0,
     as_json: JsonOption = False,
 ) -> None:
-    """Train a model. After a kill, the same command resumes."""
+    """Train a model, export it, and with --protocol test it. After a kill, the same command resumes."""
     try:
         from venule.training import run
-        from venule.training.loop import best_epoch
         from venule.training.recipe import load_recipe
     except ModuleNotFoundError as error:
         raise ModelError(f"training needs {error.name}: in Venule's folder, run pip install '.[train]'") from None
+    from venule.datasets.protocols import protocol_after
+    from venule.datasets.splits import CLOSED_SET, DEFAULT_RATIO, Split
+    from venule.evaluation.benchmark import Settings
+    from venule.evaluation.results import to_json
+    from venule.evaluation.study import Study
+    from venule.evaluation.tables import as_text
+    from venule.recognizer import Recognizer
 
-    settings = load_recipe(recipe, epochs)
-    dataset = _load(data, site, cropped, layout, include, exclude) if data else None
+    if ratio and not protocol:
+        raise InvalidArgument("--ratio goes with --protocol")
+    settings = load_recipe(recipe, epochs, paper, changes or ())
+    dataset = _load(data, site, cropped, layout, include, exclude, split) if data else None
+    if dataset and len(splits := {sample.split for sample in dataset}) > 1 and not protocol:
+        named = ", ".join(sorted(splits - {""}))
+        raise DatasetError(f"the data set has its own splits ({named}): say which to train on with --split")
+    usual_ratio = settings.ratio if protocol == CLOSED_SET else DEFAULT_RATIO
+    division = Split(protocol, ratio or usual_ratio, seed) if protocol else None
+    plan = protocol_after(dataset, division) if dataset and division else None
     with progress_bars() as progress:
-        trained = run.train(dataset, site, settings, out, model, cropped, seed, progress)
-    if trained:
-        kept, losses = best_epoch(trained.history), [epoch.validation_loss for epoch in trained.history]
-        report(
-            {"model": str(out), "kept_epoch": kept, "validation_losses": losses, "curves": str(trained.curves)},
-            f"Wrote {out} from epoch {kept}; the validation loss went from {losses[0]:.3f} to {losses[kept]:.3f} "
-            f"({trained.curves}).\n{_support(trained.model.calibration)}",
-            as_json,
+        trained = run.train(
+            dataset,
+            site,
+            settings,
+            out,
+            split=division,
+            start=model,
+            weights=weights,
+            int8=int8,
+            cropped=cropped,
+            seed=seed,
+            progress=progress,
+            notify=_tell,
         )
+        if not trained:
+            return
+        result, text = _describe(trained)
+        if data and dataset and plan:
+            study = Study(Settings(seed=seed))
+            study.describe(data, dataset, plan, site, cropped)
+            for path, each in trained.models.items():
+                study.add_model(path.name, Recognizer(site, each, cropped), plan, progress)
+            evaluation = study.conclude(f"venule train --recipe {recipe}")
+            result["test"], text = to_json(evaluation), f"{as_text(evaluation)}\n\n{text}"
+    report(result, printable(text), as_json)
+
+
+def _describe(trained: "Trained") -> tuple[dict[str, Any], str]:
+    from venule.training.loop import best_epoch
+
+    (path, model), *smaller = trained.models.items()
+    result: dict[str, Any] = {"model": str(path)}
+    lines = [f"Wrote {' and '.join(map(str, trained.models))}."]
+    if history := trained.history:
+        kept, losses = best_epoch(history), [epoch.validation_loss for epoch in history]
+        seconds = sum(epoch.seconds for epoch in history)
+        loading = sum(epoch.loading_seconds for epoch in history) / seconds
+        result |= {"kept_epoch": kept, "validation_losses": losses, "curves": str(trained.curves)}
+        result |= {"training_seconds": seconds, "loading_share": loading}
+        lines.append(
+            f"Kept epoch {kept} of {len(history) - 1}; the validation error went from {losses[0]:.3f} to "
+            f"{losses[kept]:.3f} ({trained.curves}). The epochs took {seconds:,.0f} s, {loading:.0%} loading data."
+        )
+    if smaller:
+        result |= {"int8_model": str(smaller[0][0]), "held_out_eers": trained.held_out_eers}
+    if eers := trained.held_out_eers:
+        lines.append(f"Among the people held out, eight bits take the EER from {eers[0]:.2%} to {eers[1]:.2%}.")
+    return result, "\n".join([*lines, _support(model.calibration)])
+
+
+def _tell(note: str) -> None:
+    typer.echo(printable(note), err=True)
 
 
 def _load(
-    data: Path, site: Site, cropped: bool, layout: str | None, include: list[str] | None, exclude: list[str] | None
+    data: Path,
+    site: Site,
+    cropped: bool,
+    layout: str | None,
+    include: list[str] | None,
+    exclude: list[str] | None,
+    split: str | None = None,
 ) -> "Dataset":
     from venule.datasets import load_dataset
 
-    dataset = load_dataset(data, site, cropped, layout).select(include or (), exclude or ())
+    dataset = load_dataset(data, site, cropped, layout).select(include or (), exclude or (), split)
     for note in dataset.notes:
-        typer.echo(note, err=True)
+        _tell(note)
     return dataset
 
 

@@ -13,7 +13,7 @@ from venule.datasets.samples import Dataset, Sample
 from venule.errors import DatasetError, InvalidArgument
 
 _FIELD = re.compile(r"\{(\w*)(?::([^{}]+))?\}")
-_NOT_IDENTITY = ("session", "sample", "split")
+_NOT_IDENTITY = ("session", "sample", "split", "band")
 _LEAST_SHARE = 0.05  # a download may hold many more images of other bands and traits than of veins
 
 
@@ -42,7 +42,8 @@ class Layout:
             identity = "_".join(value for key, value in fields.items() if key not in _NOT_IDENTITY)
             subject, session, split = (fields.get(key, "") for key in ("subject", "session", "split"))
             session = self.sessions.get(session.lower(), session)
-            samples.append(Sample(root / name, name, identity, subject, session, split.lower()))
+            placement = "_".join(value for key, value in fields.items() if key != "band") if "band" in fields else ""
+            samples.append(Sample(root / name, name, identity, subject, session, split.lower(), placement=placement))
         source = f"the {'pattern' if self.name == self.pattern else 'layout'} {self.name}"
         return Dataset.of(samples, source, passed_over([n for n in names if n not in matches], f"do not fit {source}"))
 

@@ -14,6 +14,7 @@ _COLUMNS = {
     "session": ("session", "session_id"),
     "split": ("split",),
     "role": ("role",),
+    "placement": ("placement",),
 }
 _ROLES = {"": "", "enroll": ENROLL, "enrol": ENROLL, "gallery": ENROLL, "probe": PROBE}
 
@@ -24,7 +25,7 @@ def read_manifest(file: Path, images: Path) -> Dataset:
     owners: dict[str, tuple[str, int]] = {}
     sessions: dict[bool, tuple[str, int]] = {}  # the first that is a number, and the first that is not
     for row, (path, *labels) in read_table(file, _COLUMNS, required=("path", "identity")):
-        identity, subject, session, split, role = map(plain_label, labels)
+        identity, subject, session, split, role, placement = map(plain_label, labels)
         name = PurePosixPath(path.replace("\\", "/")).as_posix()
         if not path or not identity:
             raise row_error(file, row, f"the {'identity' if path else 'path'} is empty")
@@ -45,7 +46,8 @@ def read_manifest(file: Path, images: Path) -> Dataset:
         if len(sessions) > 1:  # a stray n/a would otherwise pass for a later session
             (number, numbered_in), (word, worded_in) = sessions[True], sessions[False]
             raise row_error(file, worded_in, f"the session is {word!r}, but row {numbered_in} has the number {number}")
-        samples.append(Sample(images / name, name, identity, subject, session, split.lower(), _ROLES[role.lower()]))
+        split, role = split.lower(), _ROLES[role.lower()]
+        samples.append(Sample(images / name, name, identity, subject, session, split, role, placement=placement))
     if not samples:
         raise DatasetError(f"{file} lists no image")
     return Dataset.of(samples, "a manifest")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from statistics import median_low
 
 from venule.datasets.samples import ENROLL, PROBE, Dataset, Sample, natural_order
+from venule.datasets.splits import CLOSED_SET, SPLITS, Split
 from venule.errors import DatasetError, InvalidArgument
 
 
@@ -38,10 +39,25 @@ def make_protocol(dataset: Dataset, name: str | None = None, enrolled: int | Non
         has_sessions = any(len({s.session for s in group}) > 1 for group in dataset.by_identity().values())
         name = "listed" if any(s.role for s in dataset) else "cross-session" if has_sessions else "all-pairs"
     if name not in PROTOCOLS:
-        raise InvalidArgument(f"unknown protocol {name!r}: use one of {', '.join(PROTOCOLS)}")
+        raise InvalidArgument(f"unknown protocol {name!r}: use one of {', '.join([*PROTOCOLS, *SPLITS])}")
     protocol = PROTOCOLS[name](dataset.samples, enrolled)
     _check(protocol)
     return replace(protocol, enrolled=min(protocol.enrolled, _most_images(protocol.references)))
+
+
+def protocol_after(dataset: Dataset, split: Split, enrolled: int | None = None) -> Protocol:
+    """The protocol for the part of `dataset` that `split` keeps from training."""
+    training, _, test = split.apply(dataset)
+    if split.kind != CLOSED_SET:
+        protocol = make_protocol(test, None, enrolled)
+        people = len({sample.person for sample in test})
+        description = f"The {people} people left for the test by {split}. {protocol.description}"
+        return replace(protocol, name=split.kind, description=description)
+    description = f"Each identity's images are divided by {split}; those for training are enrolled, the last probe."
+    references = training.samples
+    protocol = Protocol(split.kind, description, test.samples, references, True, enrolled or _most_images(references))
+    _check(protocol)
+    return protocol
 
 
 def _all_pairs(samples: Sequence[Sample], enrolled: int | None) -> Protocol:

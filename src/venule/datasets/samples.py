@@ -23,6 +23,7 @@ class Sample:
     role: str = ""  # ENROLL or PROBE, where the data set brings its own protocol
     enrolment: str = ""  # which of its identity's enrolments the image belongs to, where there are several
     against: frozenset[str] | None = None  # the enrolments that a probe is verified against, if not all
+    placement: str = ""  # shared by an identity's images of one moment, at several wavelengths
 
     @property
     def person(self) -> str:
@@ -54,6 +55,15 @@ class Dataset:
         for sample in self:
             groups.setdefault(sample.identity, []).append(sample)
         return groups
+
+    def at_most(self, count: int) -> list[Sample]:
+        """Where there are too many images, every identity keeps its first before any keeps a second."""
+        ranked = [(rank, sample) for group in self.by_identity().values() for rank, sample in enumerate(group)]
+        return [sample for _, sample in sorted(ranked, key=lambda pair: pair[0])[:count]]
+
+    def only(self, samples: Iterable[Sample]) -> Self:
+        kept = set(samples)
+        return replace(self, samples=tuple(sample for sample in self if sample in kept))
 
     def select(self, include: Sequence[str] = (), exclude: Sequence[str] = (), split: str | None = None) -> Self:
         """The samples of a split whose path, identity or subject fits a glob of `include` and none of `exclude`."""

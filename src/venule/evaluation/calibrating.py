@@ -8,17 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from venule.datasets import Dataset
+from venule.datasets import Dataset, Sample
 from venule.datasets.synthetic import Studio
 from venule.errors import DatasetError, UnusableImage
 from venule.evaluation.scoring import encode_usable
 from venule.images import load_grey
 from venule.models import Calibration, Model
+from venule.models.calibration import LEAST_PAIRS
 from venule.parallel import Progress, no_progress, parallel_map
 from venule.recognizer import Recognizer
 from venule.regions import find_region
 
-_LEAST_PEOPLE = 10
+LEAST_PEOPLE = 10
 _MOST_IMAGES = 4000  # 8 million pairs; more would cost time and support no lower rate worth having
 _DIFFICULTIES = np.linspace(0, 0.5, 8)  # one synthetic sensor each
 _FIRST_SEED = 7000
@@ -34,20 +35,35 @@ class Fitted(NamedTuple):
 
 def calibrate_on_dataset(recognizer: Recognizer, dataset: Dataset, progress: Progress = no_progress) -> Fitted:
     """The scale that pairs of different people in `dataset` give."""
-    # Where there are too many images, every identity keeps its first before any keeps a second.
-    ranked = [(rank, sample) for group in dataset.by_identity().values() for rank, sample in enumerate(group)]
-    samples = [sample for _, sample in sorted(ranked, key=lambda pair: pair[0])[:_MOST_IMAGES]]
+    samples = dataset.at_most(_MOST_IMAGES)
     usable = encode_usable(recognizer, samples, progress)
-    sizes = Counter(person for person, _ in {(sample.person, sample.identity) for sample, _ in usable})
-    if len(sizes) < _LEAST_PEOPLE:
-        raise DatasetError(f"a calibration needs usable images of {_LEAST_PEOPLE} people; there are {len(sizes)}")
-    people = np.unique([sample.person for sample, _ in usable], return_inverse=True)[1]
     codes = recognizer.stack([template for _, template in usable])
-    impostors = _strangers(recognizer.model, codes, people, progress)
+    fitted = calibrate_on_codes(recognizer.model, codes, [sample for sample, _ in usable], progress)
+    return fitted._replace(refused=len(samples) - len(usable))
+
+
+def calibrate_on_codes(
+    model: Model, codes: np.ndarray, samples: Sequence[Sample], progress: Progress = no_progress
+) -> Fitted:
+    """The same, from the samples' codes."""
+    check_enough_to_calibrate(samples)
+    sizes = Counter(person for person, _ in {(sample.person, sample.identity) for sample in samples})
+    people = np.unique([sample.person for sample in samples], return_inverse=True)[1]
+    impostors = _strangers(model, codes, people, progress)
     # More pictures of the same two hands are not more evidence: n pairs of identities support a rate of 3 / n.
     identity_pairs = (sizes.total() ** 2 - sum(size**2 for size in sizes.values())) // 2
     calibration = Calibration.fit(impostors, f"{len(sizes)} people", up_to=math.log10(identity_pairs / 3))
-    return Fitted(calibration.widened(_SAMPLING_MARGIN), len(sizes), impostors.size, len(samples) - len(usable))
+    return Fitted(calibration.widened(_SAMPLING_MARGIN), len(sizes), impostors.size, 0)
+
+
+def check_enough_to_calibrate(samples: Sequence[Sample]) -> None:
+    sizes = Counter(sample.person for sample in samples)
+    if len(sizes) < LEAST_PEOPLE:
+        raise DatasetError(f"a calibration needs usable images of {LEAST_PEOPLE} people; there are {len(sizes)}")
+    if (pairs := (len(samples) ** 2 - sum(size**2 for size in sizes.values())) // 2) < LEAST_PAIRS:
+        raise DatasetError(
+            f"a calibration needs {LEAST_PAIRS} pairs of different people; there are {pairs}: add images"
+        )
 
 
 def calibrate_on_synthetic(

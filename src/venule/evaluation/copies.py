@@ -1,6 +1,5 @@
 """Finding images that are copies of each other, from their pixels alone."""
 
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import cv2
 import numpy as np
 
 from venule.errors import UnusableImage
-from venule.images import load_grey
+from venule.images import load_grey, pixel_digest
 from venule.parallel import Progress, parallel_map
 
 _COPY_RATIO = 100  # a re-saved copy is this many times closer to its original than the usual image to its nearest
@@ -18,8 +17,8 @@ _ROWS_AT_ONCE = 512
 
 def find_copies(paths: Sequence[Path], progress: Progress) -> tuple[list[list[int]], list[list[int]]]:
     """As places in `paths`: the groups with the same pixels, and the pairs in which one is a re-saved other."""
-    twins: dict[bytes, list[int]] = {}
-    sketches: dict[bytes, np.ndarray] = {}
+    twins: dict[str, list[int]] = {}
+    sketches: dict[str, np.ndarray] = {}
     for place, fingerprint in enumerate(parallel_map(_fingerprint, paths)):
         if fingerprint:
             digest, sketches[digest] = fingerprint
@@ -30,7 +29,7 @@ def find_copies(paths: Sequence[Path], progress: Progress) -> tuple[list[list[in
     return [group for group in groups if len(group) > 1], [[groups[a][0], groups[b][0]] for a, b in near]
 
 
-def _fingerprint(path: Path) -> tuple[bytes, np.ndarray] | None:
+def _fingerprint(path: Path) -> tuple[str, np.ndarray] | None:
     """A digest of the pixels, and a small sketch of their detail that survives compression and resizing."""
     try:
         grey = load_grey(path)
@@ -38,7 +37,7 @@ def _fingerprint(path: Path) -> tuple[bytes, np.ndarray] | None:
         return None
     sketch = cv2.resize(grey, _SKETCH, interpolation=cv2.INTER_AREA)
     detail = (sketch - cv2.GaussianBlur(sketch, (0, 0), 1.5)).ravel()
-    return hashlib.sha256(grey.tobytes()).digest(), detail / max(np.linalg.norm(detail), 1e-9)
+    return pixel_digest(grey), detail / max(np.linalg.norm(detail), 1e-9)
 
 
 def _unusually_close(sketches: np.ndarray) -> list[tuple[int, int]]:

@@ -94,13 +94,13 @@ def measure_identification(
     return Identification(
         identities=len(searches.identities),
         searches=len(rows),
-        tpir_at_rank=[AtRank(rank, _complement(rate)) for rank, rate in misses.items()],
+        tpir_at_rank=[AtRank(rank, complement(rate)) for rank, rate in misses.items()],
         cmc=np.sort(ranks).searchsorted(np.arange(1, last_rank + 1), "right") / len(rows),
         open_set=_open_set(searches, bootstrap, fpir, seed),
     )
 
 
-def _complement(rate: Rate) -> Rate:
+def complement(rate: Rate) -> Rate:
     return Rate(1 - rate.value, rate.interval and (1 - rate.interval[1], 1 - rate.interval[0]))
 
 

@@ -55,6 +55,12 @@ class ErrorRates:
             raise InvalidArgument("error rates need at least one genuine and one impostor score, and no NaN")
         return cls(*map(Distribution, ordered))
 
+    @classmethod
+    def among(cls, similarities: np.ndarray, identities: np.ndarray) -> Self:
+        """From the square matrix of some images against themselves."""
+        is_pair, mated = np.tri(len(identities), k=-1, dtype=bool), identities[:, None] == identities
+        return cls.of(similarities[is_pair & mated], similarities[is_pair & ~mated])
+
     def fmr(self, thresholds: Any) -> Any:
         return (self.impostor.total - self.impostor.below(thresholds)) / self.impostor.total
 

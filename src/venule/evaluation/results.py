@@ -9,6 +9,8 @@ import numpy as np
 
 from venule.evaluation.identification import Identification
 from venule.evaluation.intervals import central_interval
+from venule.evaluation.overlap import SeenInTraining
+from venule.evaluation.own_rule import OwnRule
 from venule.evaluation.verification import Verification
 
 UNITS = "Rates are fractions from 0 to 1. Intervals are 95%, by bootstrap over people. Times are CPU times."
@@ -49,6 +51,8 @@ class System:
     failures: Failures | None = None
     cost: Cost | None = None
     encoder: str | None = None
+    own_rule: OwnRule | None = None
+    seen_in_training: SeenInTraining | None = None  # None for a model that was trained on no data set
     negated: bool = False  # the scores were distances, and every score and threshold here is minus the distance
 
 

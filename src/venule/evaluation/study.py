@@ -59,6 +59,8 @@ class Study:
     ) -> tuple[System, Comparisons]:
         system, comparisons = evaluate_model(recognizer, protocol, self.settings, progress)
         self._add(replace(system, name=name))
+        if system.seen_in_training:
+            self.notes.extend(system.seen_in_training.notes(self.systems[-1].name))
         if system.failures and system.failures.refused:
             self.notes.append("Refused images stay in every count: their pairs get the lowest score.")
         return self.systems[-1], comparisons

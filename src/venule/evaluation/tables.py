@@ -61,6 +61,7 @@ def build_tables(evaluation: Evaluation) -> list[Table]:
         "Paired comparison": differences,
         "At fixed scores": _at_thresholds,
         f"Closed-set identification{enrolled}": _closed_set,
+        "Closed set, by the model's own rule": _own_rule,
         "Open-set identification, half of the people enrolled": _open_set,
         "Failures": _failures,
         "Size and speed": _cost,
@@ -104,6 +105,13 @@ def _closed_set(system: System) -> _Rows:
         yield "Searches", Cell(f"{identification.searches:,}", f"of {identification.identities:,} identities")
         for size, rank_1 in system.rank_1_by_images_enrolled.items():
             yield f"Rank-1 with {size} enrolled", Cell(percent(rank_1))
+
+
+def _own_rule(system: System) -> _Rows:
+    if own := system.own_rule:
+        yield "Rule", Cell(own.rule)
+        yield "Accuracy", _rate(own.accuracy, count=own.errors)
+        yield "EER of its scores", Cell(percent(own.eer))
 
 
 def _open_set(system: System) -> _Rows:

@@ -9,6 +9,7 @@ import numpy as np
 from venule.errors import DatasetError, ModelError
 
 _ERRORS_NEEDED = 30  # a rate counts as measured where this many impostor pairs reach it
+LEAST_PAIRS = 10 * _ERRORS_NEEDED
 _STEP = 0.25
 _LOW_END = (0.0, 0.01, 0.05, 0.125)
 
@@ -49,8 +50,7 @@ class Calibration:
         """Follow the impostors' quantiles as far as they are reliable, then go on at the slope of the last decade."""
         measured_to = _STEP * math.floor(min(math.log10(max(impostors.size, 1) / _ERRORS_NEEDED), up_to) / _STEP)
         if measured_to < 1:
-            needed = 10 * _ERRORS_NEEDED
-            raise DatasetError(f"a calibration needs {needed} pairs of different people; there are {impostors.size}")
+            raise DatasetError(f"a calibration needs {LEAST_PAIRS} pairs of strangers; there are {impostors.size}")
         scores = np.concatenate([_LOW_END, np.arange(_STEP, measured_to + _STEP / 2, _STEP)])
         similarities = np.quantile(impostors, 1 - 10**-scores)
         last_decade = similarities[-1] - np.interp(measured_to - 1, scores, similarities)

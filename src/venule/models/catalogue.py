@@ -10,7 +10,8 @@ from typing import TypeAlias
 from venule.errors import ModelError
 from venule.models.base import Model
 from venule.models.calibration import Calibration
-from venule.models.files import read_card
+from venule.models.embedding import Embedding
+from venule.models.files import network_in, read_card
 from venule.models.local_code import LocalCode
 from venule.sites import Site
 
@@ -66,12 +67,17 @@ def _by_name(name: str, site: Site) -> Model:
 def _from_bytes(data: bytes, site: Site) -> Model:
     card = read_card(data)
     _check_site(card.site, site)
-    if card.method not in MODEL_NAMES:
+    if card.method in METHODS:
+        model = build_method(card.method, site)
+    elif card.method == LocalCode.name:
+        model = LocalCode(site, network_in(data))
+    elif card.method == Embedding.name and card.view:
+        model = Embedding(site, network_in(data), card.view)
+    else:
         raise ModelError(f"the model uses the method {card.method!r}; upgrade Venule to run it")
-    model = build_method(card.method, site) if card.method in METHODS else LocalCode(site, data)
     if model.encoder != card.encoder:
         raise ModelError("the model does not encode as its card says: it is damaged, or its method has changed")
-    model.calibration = card.calibration
+    model.calibration, model.trained_on, model.classifier = card.calibration, card.trained_on, card.classifier
     return model
 
 

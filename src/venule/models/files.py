@@ -1,6 +1,7 @@
 """A model as one ONNX file, with a card in its metadata that says how to use it."""
 
 import json
+import zipfile
 from dataclasses import asdict, dataclass
 
 from google.protobuf import descriptor_pb2, message_factory, text_format
@@ -9,6 +10,9 @@ from google.protobuf.message import DecodeError
 from venule.errors import ModelError
 from venule.models.base import Model, encoder_hash
 from venule.models.calibration import Calibration
+from venule.models.classifiers import Classifier
+from venule.models.fingerprint import Fingerprint
+from venule.models.views import View
 from venule.sites import Site
 
 _FORMAT = 1
@@ -38,14 +42,24 @@ class ModelCard:
     site: Site
     encoder: str
     calibration: Calibration
+    view: View | None
+    trained_on: Fingerprint | None
+    classifier: Classifier | None
 
 
 def model_to_bytes(model: Model) -> bytes:
     """The model's file. A method without weights gets an empty graph, so that it can still carry a calibration."""
     file = _OnnxFile.FromString(model.network or b"")
-    card = ModelCard(model.name, model.site, model.encoder, model.calibration)
+    card = {"format": _FORMAT, "method": model.name, "site": model.site, "encoder": model.encoder}
+    card["calibration"] = asdict(model.calibration)
+    if view := getattr(model, "view", None):
+        card["view"] = asdict(view)
+    if model.trained_on:
+        card["trained_on"] = asdict(model.trained_on)
+    if model.classifier:
+        card["classifier"] = model.classifier.to_fields()
     del file.metadata_props[:]
-    file.metadata_props.add(key=_KEY, value=json.dumps({"format": _FORMAT, **asdict(card)}))
+    file.metadata_props.add(key=_KEY, value=json.dumps(card))
     return file.SerializeToString()
 
 
@@ -54,10 +68,26 @@ def read_card(data: bytes) -> ModelCard:
         fields = json.loads({entry.key: entry.value for entry in _OnnxFile.FromString(data).metadata_props}[_KEY])
         if fields["format"] > _FORMAT:
             raise ModelError(f"the model file has format {fields['format']}; upgrade Venule to read it")
-        calibration = Calibration.from_fields(fields["calibration"])
-        return ModelCard(fields["method"], Site(fields["site"]), fields["encoder"], calibration)
-    except (DecodeError, KeyError, TypeError, ValueError):
-        raise ModelError("this is not a Venule model file, or it is damaged") from None
+        return ModelCard(
+            fields["method"],
+            Site(fields["site"]),
+            fields["encoder"],
+            Calibration.from_fields(fields["calibration"]),
+            View(**fields["view"]) if "view" in fields else None,
+            Fingerprint(**fields["trained_on"]) if "trained_on" in fields else None,
+            Classifier.from_fields(fields["classifier"]) if "classifier" in fields else None,
+        )
+    except (DecodeError, KeyError, TypeError, ValueError, zipfile.BadZipFile):
+        raise ModelError(
+            "this is not a Venule model file, or it is damaged; `venule train` and `venule calibrate` write them"
+        ) from None
+
+
+def network_in(data: bytes) -> bytes:
+    """A model file without its card."""
+    file = _OnnxFile.FromString(data)
+    del file.metadata_props[:]
+    return file.SerializeToString()
 
 
 def weights_hash(network: bytes) -> str:

@@ -1,11 +1,9 @@
 """The default model: a small network, trained on synthetic images, gives the bits and says which to trust."""
 
-import onnxruntime
-
-from venule.errors import ModelError
 from venule.models.cells import CellModel, Responses, pool
 from venule.models.contrast import network_input
 from venule.models.files import weights_hash
+from venule.models.runtime import open_session
 from venule.regions import Region
 from venule.sites import Site
 
@@ -20,13 +18,7 @@ class LocalCode(CellModel):
         super().__init__(site, odd_bits=2**ODD_BITS - 1)
         self.safety_margin = 1.25 if site.is_limb else 1.5  # real hands share more of their anatomy than fingers do
         self.network, self.encoder = network, weights_hash(network)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # the network is too small to share out; images are shared out instead
-        options.log_severity_level = 4
-        try:
-            self._session = onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
-        except Exception as error:  # ONNX Runtime's errors have no narrower common base
-            raise ModelError(f"the model's network cannot be loaded: {error}") from None
+        self._session = open_session(network)
 
     def respond(self, region: Region) -> tuple[Responses, Responses]:
         [fine], [coarse] = self._session.run(None, {"regions": network_input(region)[None]})

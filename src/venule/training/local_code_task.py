@@ -9,8 +9,9 @@ from torch.nn import functional
 from venule.errors import DatasetError
 from venule.training.examples import GROUP_SIZE, Examples
 from venule.training.loop import Task
-from venule.training.losses import BlockContrastLoss
+from venule.training.losses.block_contrast import BlockContrastLoss
 from venule.training.networks.local_code import LocalCodeNetwork
+from venule.training.recipe import LocalCodeRecipe
 
 Batch = tuple[torch.Tensor, torch.Tensor]  # inputs and places, both [groups, identities, 2 samples, 2, rows, columns]
 
@@ -20,15 +21,16 @@ _VALIDATION_STEPS = 24
 
 class LocalCodeTask(Task):
     def __init__(
-        self, training: Examples, validation: Examples, coarse_pool: tuple[int, ...], groups: int, from_scratch: bool
+        self, training: Examples, validation: Examples, coarse_pool: tuple[int, ...], recipe: LocalCodeRecipe
     ) -> None:
         super().__init__()
+        self.steps, groups = recipe.schedule.steps, recipe.groups
         self.network = LocalCodeNetwork().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         is_long = coarse_pool[0] != coarse_pool[1]
         self.fine_loss = BlockContrastLoss((12, 20) if is_long else (16, 16), slack=1, tolerance=2.5)
         self.coarse_loss = BlockContrastLoss((10, 14) if is_long else (14, 14), slack=0, tolerance=5.5)
         self._training, self._validation = _Sampler(training, groups), _Sampler(validation, groups)
-        self._coarse_pool, self._from_scratch = coarse_pool, from_scratch
+        self._coarse_pool, self._from_scratch = coarse_pool, recipe.start == "scratch"
 
     def batches(self, rng: np.random.Generator, count: int) -> Iterator[Batch]:
         return (self._training.draw(rng) for _ in range(count))

@@ -2,10 +2,11 @@
 
 import json
 import math
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import safetensors
@@ -13,18 +14,22 @@ import safetensors.torch
 import torch
 from accelerate import Accelerator
 from torch import nn
+from torch.optim import Optimizer
 
 from venule.errors import ModelError
 from venule.files import write_atomically
 from venule.parallel import Progress
+from venule.training.optimizers import learning_rate, make_optimizers
 from venule.training.recipe import Schedule
 
-_WARM_UP = 0.02  # of the run
-_COOL_DOWN = 0.6
+_Weights: TypeAlias = dict[str, torch.Tensor]
 
 
 class Task(nn.Module, ABC):
     """A network with its loss and its data. The loop knows nothing else about what it trains."""
+
+    network: nn.Module
+    steps: int  # an epoch, shared among all processes
 
     @abstractmethod
     def batches(self, rng: np.random.Generator, count: int) -> Iterator[Any]: ...
@@ -41,6 +46,8 @@ class Task(nn.Module, ABC):
 class Epoch(NamedTuple):
     training_loss: float | None  # None for epoch 0, the starting weights
     validation_loss: float
+    seconds: float = 0
+    loading_seconds: float = 0  # of those, the time spent waiting for batches
 
 
 def make_accelerator() -> Accelerator:
@@ -59,13 +66,14 @@ def fit(
 ) -> list[Epoch]:
     """Train `task`, going on from `checkpoint` if it exists, and leave it with its best epoch's weights."""
     task.to(accelerator.device)
-    optimizer = torch.optim.AdamW(task.parameters(), betas=(0.9, 0.98), weight_decay=schedule.weight_decay)
+    others = (parameter for name, parameter in task.named_parameters() if not name.startswith("network."))
+    optimizers = make_optimizers(task.network, others, schedule)
     if checkpoint.exists():
-        history, best = _restore(checkpoint, task, optimizer)
+        history, best = _restore(checkpoint, task, optimizers)
     else:
         history, best = [Epoch(None, _validate(task, seed))], _weights(task)
-    model, prepared_optimizer = accelerator.prepare(task, optimizer)
-    steps = math.ceil(schedule.steps / accelerator.num_processes)
+    model = accelerator.prepare(task)
+    steps = math.ceil(task.steps / accelerator.num_processes)
     total = steps * schedule.epochs
 
     for epoch in range(len(history) - 1, schedule.epochs):
@@ -73,33 +81,40 @@ def fit(
         rng = np.random.default_rng([seed, epoch, accelerator.process_index])
         torch.manual_seed(int(rng.integers(2**31)))
         model.train()
-        losses = []
-        for step, batch in enumerate(task.batches(rng, steps), epoch * steps):
-            rate = min((step + 1) / (_WARM_UP * total), 1, (1 - step / total) / _COOL_DOWN)
-            optimizer.param_groups[0]["lr"] = schedule.learning_rate * rate
+        losses, batches, start, loading = [], task.batches(rng, steps), time.perf_counter(), 0.0
+        for step in range(epoch * steps, (epoch + 1) * steps):
+            asked = time.perf_counter()
+            batch = next(batches)
+            loading += time.perf_counter() - asked
             loss = model(batch, step / total)
-            prepared_optimizer.zero_grad()
+            task.zero_grad()
             accelerator.backward(loss)
-            accelerator.clip_grad_norm_(task.parameters(), 1.0)
-            prepared_optimizer.step()
+            if schedule.clip:
+                accelerator.clip_grad_norm_(task.parameters(), schedule.clip)
+            for optimizer in optimizers:
+                optimizer.param_groups[0]["lr"] = learning_rate(schedule, step, total)
+                optimizer.step()
             losses.append(loss.detach())
             progress("Training", step + 1, total)
 
         training_loss = float(accelerator.reduce(torch.stack(losses).mean(), "mean"))
-        history.append(Epoch(training_loss, _validate(task, seed)))
+        history.append(Epoch(training_loss, _validate(task, seed), time.perf_counter() - start, loading))
         if not math.isfinite(training_loss + history[-1].validation_loss):
-            raise ModelError(f"the loss diverged in epoch {epoch + 1}; lower the recipe's learning_rate")
+            raise ModelError(
+                f"the loss diverged in epoch {epoch + 1}; lower the learning rate with --set schedule.learning_rate=..."
+            )
         if best_epoch(history) == epoch + 1:
             best = _weights(task)
         if accelerator.is_main_process:
-            _save(checkpoint, task, optimizer, history, best)
+            _save(checkpoint, task, optimizers, history, best)
 
     task.load_state_dict(best)
     return history
 
 
 def best_epoch(history: list[Epoch]) -> int:
-    return int(np.argmin([epoch.validation_loss for epoch in history]))
+    """Among equals, the latest."""
+    return min(reversed(range(len(history))), key=lambda epoch: history[epoch].validation_loss)
 
 
 def _validate(task: Task, seed: int) -> float:
@@ -108,22 +123,22 @@ def _validate(task: Task, seed: int) -> float:
         return task.eval().validate()
 
 
-def _weights(task: Task) -> dict[str, torch.Tensor]:
+def _weights(task: Task) -> _Weights:
     return {name: tensor.detach().clone() for name, tensor in task.state_dict().items()}
 
 
-def _save(
-    path: Path, task: Task, optimizer: torch.optim.Optimizer, history: list[Epoch], best: dict[str, torch.Tensor]
-) -> None:
-    sections = {"last": task.state_dict(), "best": best, **optimizer.state_dict()["state"]}
+def _save(path: Path, task: Task, optimizers: list[Optimizer], history: list[Epoch], best: _Weights) -> None:
+    sections = {"last": task.state_dict(), "best": best}
+    for number, optimizer in enumerate(optimizers):
+        sections |= {f"{number}.{index}": state for index, state in optimizer.state_dict()["state"].items()}
     tensors = {
         f"{key}/{name}": t.cpu().contiguous() for key, section in sections.items() for name, t in section.items()
     }
     write_atomically(path, safetensors.torch.save(tensors, {"history": json.dumps(history)}))
 
 
-def _restore(path: Path, task: Task, optimizer: torch.optim.Optimizer) -> tuple[list[Epoch], dict[str, torch.Tensor]]:
-    sections: dict[str, dict[str, torch.Tensor]] = {}
+def _restore(path: Path, task: Task, optimizers: list[Optimizer]) -> tuple[list[Epoch], _Weights]:
+    sections: dict[str, _Weights] = {}
     try:
         with safetensors.safe_open(path, "pt") as file:
             history = [Epoch(*epoch) for epoch in json.loads(file.metadata()["history"])]
@@ -134,5 +149,10 @@ def _restore(path: Path, task: Task, optimizer: torch.optim.Optimizer) -> tuple[
         raise ModelError(f"the checkpoint {path} is damaged ({error}); delete it to start again") from None
     task.load_state_dict(sections.pop("last"))
     best = sections.pop("best")
-    optimizer.load_state_dict(optimizer.state_dict() | {"state": {int(key): state for key, state in sections.items()}})
+    for number, optimizer in enumerate(optimizers):
+        states = {int(key.partition(".")[2]): state for key, state in sections.items() if key.startswith(f"{number}.")}
+        optimizer.load_state_dict(optimizer.state_dict() | {"state": states})
+        for parameter, state in optimizer.state.items():
+            # Fused kernels read a state in its parameter's memory layout, which the file does not keep.
+            state |= {name: torch.empty_like(parameter).copy_(t) for name, t in state.items() if t.ndim > 1}
     return history, best

@@ -5,7 +5,7 @@ from torch import nn
 from torch.nn import functional
 
 from venule.models.local_code import ODD_BITS
-from venule.training.layers import HalfTurnConv, HalfTurnHead
+from venule.training.layers.half_turn import HalfTurnConv, HalfTurnHead
 
 
 class LocalCodeNetwork(nn.Module):

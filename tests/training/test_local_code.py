@@ -1,4 +1,4 @@
-"""Training, resuming and export."""
+"""Training, resuming and exporting the default model's network."""
 
 import subprocess
 import sys
@@ -16,7 +16,7 @@ torch = pytest.importorskip("torch", reason="the train extra is not installed")
 import onnxruntime  # noqa: E402
 
 from venule.training.export import load_onnx_weights, to_onnx  # noqa: E402
-from venule.training.losses import BlockContrastLoss  # noqa: E402
+from venule.training.losses.block_contrast import BlockContrastLoss  # noqa: E402
 from venule.training.networks.local_code import LocalCodeNetwork  # noqa: E402
 from venule.training.recipe import load_recipe  # noqa: E402
 from venule.training.run import train  # noqa: E402
@@ -102,7 +102,7 @@ def test_a_killed_run_ends_where_an_unbroken_one_does(tmp_path, frames):
     assert not list(tmp_path.glob("*.run"))
     assert (
         venule.Recognizer(model=tmp_path / "whole.onnx").encode(frames("finger")[0][0]).kind.encoder
-        == whole.model.encoder
+        == whole.models[tmp_path / "whole.onnx"].encoder
     )
 
 
@@ -150,7 +150,7 @@ def test_a_failed_run_names_its_cause_and_spares_the_earlier_model(cli, tmp_path
         write_recipe(tmp_path, learning_rate=1e9): "diverged",
         tmp_path / "typo.toml": "strat",
         "fine-tune": "name a data set",
-        "nonesuch": "one of fine-tune, local-code, transfer",
+        "nonesuch": "one of e-transformer, fine-tune, local-code",
     }
     for recipe, cause in causes.items():
         result = cli("train", "--site", "finger", "--recipe", recipe, "--out", out)

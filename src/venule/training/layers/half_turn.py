@@ -1,4 +1,4 @@
-"""Layers that the networks share."""
+"""Convolutions that treat a region and its half turn alike."""
 
 import copy
 
@@ -58,13 +58,3 @@ class HalfTurnHead(HalfTurnConv):
         signs = torch.ones_like(bias)
         signs[len(signs) - self.odd :] = -1
         return (weight + signs[:, None, None, None] * self._turned(weight)) / 2, bias * (1 + signs) / 2
-
-
-def fuse(network: nn.Module) -> nn.Module:
-    """A copy for inference, in which each layer that has a `fused` form is replaced by it."""
-    network = copy.deepcopy(network).eval()
-    for parent in list(network.modules()):
-        for name, child in parent.named_children():
-            if callable(fused := getattr(child, "fused", None)):
-                setattr(parent, name, fused())
-    return network

@@ -1,4 +1,4 @@
-"""What the networks are trained to do."""
+"""The local code's loss."""
 
 import math
 

@@ -1,0 +1,69 @@
+"""Whether a model has already met the images or the people that it is tested on."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from venule.datasets import Sample
+from venule.datasets.splits import DEFAULT_RATIO, Split
+from venule.errors import UnusableImage
+from venule.images import load_grey, pixel_digest
+from venule.models import Model
+from venule.models.fingerprint import Fingerprint, label_digest
+from venule.parallel import parallel_map
+
+
+@dataclass(frozen=True)
+class SeenInTraining:
+    images: int  # probes with the pixels of a training image
+    people: int  # tested people of whom any image here is one
+    namesakes: int  # further tested people who bear the label of someone in training
+
+    def notes(self, model: str) -> list[str]:
+        if not (self.people or self.namesakes):
+            return [f"{model} was trained on none of these images, and on nobody with these people's labels."]
+        notes = [f"{model} was trained on {self.images:,} of the test images, so its figures are too good."] * bool(
+            self.images
+        )
+        if self.people:
+            notes.append(f"{model} was trained on {self.people:,} of these people: strangers will fare otherwise.")
+        if self.namesakes:
+            notes.append(
+                f"{self.namesakes:,} of these people have the label of someone whom {model} was trained on. If it is "
+                "the same collection, they were seen in training."
+            )
+        return notes
+
+
+def fingerprint_of(
+    samples: Iterable[Sample], split: dict[str, Any] | None, earlier: Fingerprint | None
+) -> Fingerprint | None:
+    """That of training on `samples`, from a model that had the fingerprint `earlier`. None for synthetic training."""
+    if not (samples := list(samples)):
+        return earlier
+    images = {*filter(None, parallel_map(_digest, samples)), *(earlier.images if earlier else ())}
+    people = {*(label_digest(sample.person) for sample in samples), *(earlier.people if earlier else ())}
+    return Fingerprint(sorted(images), sorted(people), split)
+
+
+def split_for(kind: str, models: Sequence[Model], ratio: str | None, seed: int) -> Split:
+    """The split that the first trained model kept to, unless a ratio is given."""
+    recorded = (Split(**m.trained_on.split) for m in models if not ratio and m.trained_on and m.trained_on.split)
+    return next((split for split in recorded if split.kind == kind), Split(kind, ratio or DEFAULT_RATIO, seed))
+
+
+def find_overlap(trained_on: Fingerprint, samples: Sequence[Sample], probes: Sequence[Sample]) -> SeenInTraining:
+    images, labels, tested = set(trained_on.images), set(trained_on.people), {probe.person for probe in probes}
+    seen = {
+        s.path: s.person for s, digest in zip(samples, parallel_map(_digest, samples), strict=True) if digest in images
+    }
+    people = tested & set(seen.values())
+    namesakes = sum(label_digest(person) in labels for person in tested - people)
+    return SeenInTraining(sum(probe.path in seen for probe in probes), len(people), namesakes)
+
+
+def _digest(sample: Sample) -> str | None:
+    try:
+        return pixel_digest(load_grey(sample.path))
+    except UnusableImage:
+        return None

@@ -1,0 +1,168 @@
+"""Training a network that gives one vector an image: the five papers', or any of timm's."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from venule.datasets import Dataset, Sample
+from venule.datasets.splits import shuffled
+from venule.errors import DatasetError, UnusableImage
+from venule.evaluation.calibrating import LEAST_PEOPLE, calibrate_on_codes, check_enough_to_calibrate
+from venule.evaluation.rates import ErrorRates
+from venule.models.classifiers import Classifier
+from venule.models.embedding import Embedding
+from venule.models.fingerprint import label_digest
+from venule.models.views import View
+from venule.parallel import parallel_map
+from venule.recognizer import region_of
+from venule.training.embedding_task import EmbeddingTask, Labelled, embed
+from venule.training.export import to_int8, to_onnx
+from venule.training.job import Job, Made
+from venule.training.networks.catalogue import build_network
+from venule.training.recipe import EmbeddingRecipe, SelectorSettings
+from venule.training.shallow import fit_projection, fit_svm
+
+_LEAST_CLASSES = 2
+_VALIDATED_IDENTITIES = 1 / 6  # of a closed set whose ratio names no validation, each giving one image
+_MOST_CALIBRATED = 2000  # images
+_MOST_MIRRORED = 700
+_MOST_FITTED_AT_ONCE = 5000  # images in a PCA or an SVM
+_INT8_PICTURES = 64
+
+
+class _Side(NamedTuple):
+    samples: list[Sample]
+    pictures: np.ndarray
+
+
+def train_embedding(
+    job: Job,
+    recipe: EmbeddingRecipe,
+    training: Dataset,
+    validation: Dataset,
+    is_closed_set: bool,
+    weights: Path | None,
+    int8: bool,
+) -> Made | None:
+    view = recipe.input.view(job.site)
+    torch.manual_seed(job.seed)
+    network = build_network(recipe.network, (view.height, view.width), weights)
+    if not is_closed_set and not validation:
+        training, validation = job.hold_out_people(training, _LEAST_CLASSES, LEAST_PEOPLE)
+    elif recipe.schedule and not validation:
+        training, validation = _hold_out_images(training, job.seed)
+    kept = _load(job, "training", list(training), view)
+    classes = {identity: label for label, identity in enumerate(dict.fromkeys(s.identity for s in kept.samples))}
+    if len(classes) < _LEAST_CLASSES:
+        raise DatasetError(
+            f"training needs usable images of {_LEAST_CLASSES} identities; there are {len(classes)}. "
+            "Check --site and --cropped"
+        )
+    # A closed set's identities that have nothing to train on have nothing to validate either.
+    checked = validation.only(s for s in validation if s.identity in classes or not is_closed_set)
+    held = _load(job, "validation", checked.at_most(_MOST_CALIBRATED), view)
+    strangers = _mirrored(kept, training, job) if is_closed_set else held
+    check_enough_to_calibrate(strangers.samples)
+    labelled = _labelled(kept, classes)
+
+    history, head = [], {}
+    if recipe.schedule:
+        _check_validation(held.samples, is_closed_set)
+        task = EmbeddingTask(network, labelled, _labelled(held, classes), recipe)
+        history, head = job.fit(task, recipe.schedule), task.loss.arrays()
+    if not job.accelerator.is_main_process:
+        return None
+    rule = recipe.decision.rule if is_closed_set else None
+    if rule == "svm" or isinstance(recipe.network, SelectorSettings):
+        fitted = _labelled(_at_most(kept, training, _MOST_FITTED_AT_ONCE), classes)
+        vectors = embed(network.to(job.accelerator.device), fitted.pictures, job.progress)
+        if isinstance(recipe.network, SelectorSettings):
+            network.head = fit_projection(vectors.numpy(), recipe.network.components, job.seed)
+            vectors = network.head(vectors).detach()
+        if rule == "svm":
+            head = fit_svm(vectors.numpy(), fitted.labels, recipe.decision)
+
+    graph = to_onnx(network, (1, view.height, view.width))
+    graphs = [graph, to_int8(graph, _at_most(kept, training, _INT8_PICTURES).pictures)] if int8 else [graph]
+    models, eers = [Embedding(job.site, graph, view) for graph in graphs], []
+    for model in models:
+        codes = _encode(job, model, strangers.pictures)
+        model.calibration = calibrate_on_codes(model, codes, strangers.samples, job.progress).calibration
+        if rule == "nearest":
+            model.classifier = Classifier(rule, recipe.decision.least_similarity)
+        elif rule:
+            model.classifier = Classifier(rule, classes=tuple(map(label_digest, classes)), arrays=head)
+        if int8 and not is_closed_set:
+            eers.append(ErrorRates.among(model.compare(codes, codes), _labelled(held, classes).labels).eer())
+    return Made(models, history, eers)
+
+
+def _hold_out_images(dataset: Dataset, seed: int) -> tuple[Dataset, Dataset]:
+    """One placement each of a few identities, so that the closed set loses little of its training."""
+    groups = {identity: group for identity, group in dataset.by_identity().items() if len(group) > 1}
+    held: set[Sample] = set()
+    for identity in shuffled(groups, seed)[: max(round(len(groups) * _VALIDATED_IDENTITIES), 1)]:
+        placements = shuffled({sample.placement or sample.name for sample in groups[identity]}, seed)
+        held.update(s for s in groups[identity] if (s.placement or s.name) in placements[1:2])
+    return dataset.only(sample for sample in dataset if sample not in held), dataset.only(held)
+
+
+def _check_validation(samples: Sequence[Sample], is_closed_set: bool) -> None:
+    if max(Counter(sample.identity for sample in samples).values(), default=0) < (1 if is_closed_set else 2):
+        raise DatasetError(
+            "too few images to choose a checkpoint on: identities need two usable images each, besides any for the test"
+        )
+
+
+def _load(job: Job, name: str, samples: list[Sample], view: View) -> _Side:
+    """The usable samples, each as the network will see it."""
+
+    def look(sample: Sample) -> np.ndarray | str:
+        try:
+            return view.of(region_of(sample.path, job.site, job.cropped, view.source == "frame")).astype(np.float16)
+        except UnusableImage as error:
+            return str(error)
+
+    def make() -> dict[str, np.ndarray]:
+        seen = []
+        for picture in parallel_map(look, samples):
+            seen.append(picture)
+            job.progress(f"Reading the {name} images", len(seen), len(samples))
+        if refusals := [refusal for refusal in seen if isinstance(refusal, str)]:
+            job.notify(
+                f"Left out {len(refusals):,} {name} images, which `venule audit` lists. The first: {refusals[0]}"
+            )
+        usable = [index for index, picture in enumerate(seen) if not isinstance(picture, str)]
+        return {"usable": np.array(usable, int), "pictures": np.array([seen[index] for index in usable], np.float16)}
+
+    arrays = job.cached(name, make)
+    return _Side([samples[index] for index in arrays["usable"]], arrays["pictures"])
+
+
+def _labelled(side: _Side, classes: dict[str, int]) -> Labelled:
+    numbers = dict(classes)
+    return Labelled(side.pictures, np.array([numbers.setdefault(s.identity, len(numbers)) for s in side.samples]))
+
+
+def _at_most(side: _Side, dataset: Dataset, count: int) -> _Side:
+    places = {sample: place for place, sample in enumerate(side.samples)}
+    samples = dataset.only(side.samples).at_most(count)
+    return _Side(samples, side.pictures[[places[sample] for sample in samples]])
+
+
+def _mirrored(side: _Side, dataset: Dataset, job: Job) -> _Side:
+    """A closed set holds nobody out, but a mirror image is a pattern from the same sensor that was never trained on."""
+    samples, pictures = _at_most(side, dataset, _MOST_MIRRORED)
+    return _Side(samples, np.flip(pictures, 1 if job.site.is_limb else 2))
+
+
+def _encode(job: Job, model: Embedding, pictures: np.ndarray) -> np.ndarray:
+    codes = []
+    for code in parallel_map(model.encode_view, pictures):
+        codes.append(code)
+        job.progress("Calibrating", len(codes), len(pictures))
+    return np.array(codes)

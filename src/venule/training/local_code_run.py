@@ -1,0 +1,65 @@
+"""Training the default model's network, on synthetic frames or on the user's own."""
+
+from pathlib import Path
+
+import torch
+
+from venule.datasets import Dataset
+from venule.errors import InvalidArgument
+from venule.evaluation.calibrating import calibrate_on_dataset, calibrate_on_synthetic
+from venule.models import Model, load_model
+from venule.models.cells import coarse_pool
+from venule.models.files import read_card
+from venule.models.local_code import LocalCode
+from venule.parallel import no_progress
+from venule.recognizer import Recognizer
+from venule.regions import SHAPES
+from venule.sites import Site
+from venule.training.examples import GROUP_SIZE, Examples, align_examples, render_examples
+from venule.training.export import load_onnx_weights, to_onnx
+from venule.training.job import Job, Made
+from venule.training.local_code_task import LocalCodeTask
+from venule.training.recipe import LocalCodeRecipe
+
+_HELD_OUT_SENSORS = 0.04
+_LEAST_PEOPLE = 3 * GROUP_SIZE // 2  # on each side
+
+
+def starting_model(start: str | None, site: Site) -> Model:
+    """A file's network may come from any site."""
+    if start and Path(start).is_file():
+        site = read_card(Path(start).read_bytes()).site
+    model = load_model(start, site)
+    if not isinstance(model, LocalCode):
+        raise InvalidArgument(f"{start} has no local code to start from")
+    return model
+
+
+def train_local_code(job: Job, recipe: LocalCodeRecipe, dataset: Dataset | None, first: Model | None) -> Made | None:
+    """The two sides, training and validation, share no person or sensor."""
+    site, progress, held_out = job.site, job.progress, None
+    if dataset is None:
+        count = recipe.synthetic_sensors or 0
+        spare = range(count, count + max(round(count * _HELD_OUT_SENSORS), 1))
+        training = job.cached("training", lambda: render_examples(site, range(count), job.seed, progress)._asdict())
+        validation = job.cached("validation", lambda: render_examples(site, spare, job.seed, no_progress)._asdict())
+    else:
+        kept, held = job.hold_out_people(dataset, _LEAST_PEOPLE, _LEAST_PEOPLE)
+        aligner, held_out = Recognizer(site, cropped=job.cropped), held
+        training = job.cached("training", lambda: align_examples(aligner, kept, progress)._asdict())
+        validation = job.cached("validation", lambda: align_examples(aligner, held, no_progress)._asdict())
+
+    torch.manual_seed(job.seed)
+    task = LocalCodeTask(Examples(**training), Examples(**validation), coarse_pool(site), recipe)
+    if first and first.network:
+        load_onnx_weights(task.network, first.network)
+    history = job.fit(task, recipe.schedule)
+    if not job.accelerator.is_main_process:
+        return None
+
+    model = LocalCode(site, to_onnx(task.network, (2, *SHAPES[site])))
+    if held_out:
+        model.calibration = calibrate_on_dataset(Recognizer(site, model, job.cropped), held_out, progress).calibration
+    else:
+        [model.calibration] = calibrate_on_synthetic([model], recipe.calibration_identities, progress)
+    return Made([model], history, [])

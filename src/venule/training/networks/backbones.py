@@ -1,0 +1,59 @@
+"""Any network of timm's. The vision transformers of Garcia-Martin and Sanchez-Reillo (2023) are four of them."""
+
+from pathlib import Path
+from typing import Any
+
+import timm
+import torch
+from torch import nn
+
+from venule.errors import ModelError
+from venule.training.networks.base import COLOURS, Embedder
+from venule.training.networks.pretrained import find_weights
+
+_PHOTOGRAPHS_SPREAD = 0.25  # of brightness, on the scale 0 to 1
+
+
+class Backbone(Embedder):
+    """`embedding` adds a linear layer of that width with a batch norm. `options` go to timm."""
+
+    def __init__(
+        self,
+        name: str,
+        shape: tuple[int, int],
+        pretrained: bool = True,
+        weights: Path | None = None,
+        embedding: int | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> None:
+        super().__init__()
+        try:
+            facts = timm.get_pretrained_cfg(name) if timm.is_model(name) else None
+        except RuntimeError:  # a known network with an unknown tag
+            facts = None
+        if facts is None:
+            raise ModelError(f"timm has no model {name!r}; timm.list_pretrained() gives their names")
+        source: dict[str, Any] = {"input_size": (COLOURS, *shape)}
+        if pretrained:
+            if not facts.hf_hub_id:
+                raise ModelError(f"timm has no pretrained weights for {name}; add --set network.pretrained=false")
+            source |= {"file": str(find_weights(facts.hf_hub_id, weights)), "custom_load": False}
+        self.gain = _PHOTOGRAPHS_SPREAD / facts.std[0]  # to the spread that it met in its pretraining
+        try:
+            self.stages = timm.create_model(
+                name, pretrained, pretrained_cfg_overlay=source, num_classes=0, in_chans=1, **(options or {})
+            )
+            with torch.no_grad():
+                width = self.stages.eval()(torch.zeros(1, 1, *shape)).shape[1]
+        except (RuntimeError, TypeError, ValueError, AssertionError) as error:
+            cause = " ".join(str(error).split())[:300]
+            raise ModelError(
+                f"{name} does not fit its weights, options or {shape[0]}x{shape[1]} input: {cause}"
+            ) from None
+        self.features = embedding or width
+        self.head = (
+            nn.Sequential(nn.Linear(width, embedding), nn.BatchNorm1d(embedding)) if embedding else nn.Identity()
+        )
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        return self.head(self.stages(self.gain * images))

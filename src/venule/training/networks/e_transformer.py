@@ -1,0 +1,91 @@
+"""E-Transformer (Tao, Gao and Lin): Group-Conv blocks for detail, then attention with a batch-normalised MLP."""
+
+import torch
+from torch import nn
+from torch.nn import functional
+
+from venule.training.layers.fusion import ConvNorm, LinearNorm, TokenNorm
+from venule.training.networks.base import COLOURS, Embedder
+
+_HEADS = 8
+_WIDENING = 2  # of a Group-Conv block
+_EXPANSION = 3  # of an MLP
+_DROPOUT = 0.05
+
+
+class ETransformer(Embedder):
+    features = 192
+
+    def __init__(self, mlp: str = "e-mlp") -> None:
+        super().__init__()
+        self.stem = nn.Sequential(ConvNorm(COLOURS, 24, 3, stride=2), nn.ReLU(inplace=True))
+        self.stages = nn.Sequential(
+            nn.Sequential(_GroupConv(24, 48), _GroupConv(48, 48)),
+            nn.Sequential(_GroupConv(48, 96), *(_GroupConv(96, 96) for _ in range(4))),
+            nn.Sequential(_GroupConv(96, 128), _Transformer(128, 4, mlp)),
+            nn.Sequential(_GroupConv(128, self.features), _Transformer(self.features, 3, mlp)),
+        )
+        self.head = nn.BatchNorm1d(self.features)
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        return self.head(self.stages(self.stem(images.expand(-1, COLOURS, -1, -1))).mean((2, 3)))
+
+
+class _GroupConv(nn.Module):
+    """A depthwise 3x3 that widens, a 1x1 and a batch norm. A block that changes the width also halves the map."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.is_residual, wide = inputs == outputs, _WIDENING * inputs
+        self.depthwise = nn.Conv2d(wide, wide, 3, 1 if self.is_residual else 2, 1, groups=wide, bias=False)
+        self.pointwise = ConvNorm(wide, outputs)
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        # Repeating the channels equals two filters a channel, and runs on the libraries' fast depthwise path.
+        mixed = functional.relu(self.pointwise(self.depthwise(torch.cat([features] * _WIDENING, 1))))
+        return features + mixed if self.is_residual else mixed
+
+
+class _Transformer(nn.Module):
+    """Blocks of attention over a map. A depthwise convolution codes the positions, so the map may be of any size."""
+
+    def __init__(self, width: int, depth: int, mlp: str) -> None:
+        super().__init__()
+        self.positions = nn.Conv2d(width, width, 3, padding=1, groups=width)
+        self.steps = nn.ModuleList(step for _ in range(depth) for step in (_Attention(width), _mlp(mlp, width)))
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        tokens = (features + self.positions(features)).flatten(2).mT
+        for step in self.steps:
+            tokens = tokens + step(tokens)
+        return tokens.mT.unflatten(2, features.shape[2:])
+
+
+class _Attention(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.norm, self.split, self.join = nn.LayerNorm(width), nn.Linear(width, 3 * width), nn.Linear(width, width)
+
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        queries, keys, values = self.split(self.norm(tokens)).unflatten(2, (3 * _HEADS, -1)).transpose(1, 2).chunk(3, 1)
+        return self.join(functional.scaled_dot_product_attention(queries, keys, values).transpose(1, 2).flatten(2))
+
+
+def _mlp(kind: str, width: int) -> nn.Sequential:
+    """The paper's own MLP, or one of the four that its ablation puts in its place."""
+    wide = _EXPANSION * width
+    widen, narrow = (
+        (LinearNorm if kind in ("e-mlp", "efficientformer") else nn.Linear)(*sides)
+        for sides in ((width, wide), (wide, width))
+    )
+    if isinstance(narrow, LinearNorm):
+        nn.init.constant_(narrow.norm.weight, 0.1)  # at full strength, the untrained branches would drown the input
+    dropout = nn.Dropout(_DROPOUT)
+    layers: dict[str, list[nn.Module]] = {
+        "e-mlp": [widen, nn.GELU(), dropout, narrow, dropout],
+        "efficientformer": [widen, nn.GELU(), narrow],
+        "vit": [nn.LayerNorm(width), widen, nn.GELU(), dropout, narrow, dropout],
+        "rest-v2": [nn.LayerNorm(width), widen, nn.GELU(), narrow],
+        "next-vit": [TokenNorm(width), widen, nn.ReLU(), narrow],
+    }
+    return nn.Sequential(*layers[kind])

@@ -1,0 +1,206 @@
+"""The papers' networks, layers and losses, against figures and formulas worked out apart from them."""
+
+import math
+
+import numpy as np
+import pytest
+
+torch = pytest.importorskip("torch", reason="the train extra is not installed")
+
+import onnxruntime  # noqa: E402
+from sklearn.svm import SVC  # noqa: E402
+from torch.nn.attention import SDPBackend, sdpa_kernel  # noqa: E402
+from torch.utils.flop_counter import FlopCounterMode  # noqa: E402
+
+from venule.models.classifiers import Classifier  # noqa: E402
+from venule.sites import Site  # noqa: E402
+from venule.training.augmentation import augmented  # noqa: E402
+from venule.training.export import to_onnx  # noqa: E402
+from venule.training.layers.attention import ShuffleAttention  # noqa: E402
+from venule.training.layers.fusion import DiverseBranches, fuse  # noqa: E402
+from venule.training.losses.heads import CrossEntropyLoss, ElasticMarginLoss  # noqa: E402
+from venule.training.networks.catalogue import build_network  # noqa: E402
+from venule.training.networks.msfbf import bilinear_fusion  # noqa: E402
+from venule.training.networks.semantic_selector import SemanticSelector, local_maxima  # noqa: E402
+from venule.training.optimizers import learning_rate  # noqa: E402
+from venule.training.recipe import Augmentation, Decision, load_recipe  # noqa: E402
+from venule.training.shallow import fit_svm  # noqa: E402
+
+
+def network_of(name, *changes, paper=False):
+    torch.manual_seed(0)
+    recipe = load_recipe(name, paper=paper, changes=changes)
+    view = recipe.input.view(Site.FINGER)
+    return build_network(recipe.network, (view.height, view.width)), (1, view.height, view.width)
+
+
+def with_statistics(network):
+    """Batch norms far from their start, where forgetting one would change nothing."""
+    for layer in network.modules():
+        if isinstance(layer, torch.nn.modules.batchnorm._BatchNorm):
+            for values, low, high in ((layer.running_mean, -0.5, 0.5), (layer.running_var, 1, 3)):
+                values.uniform_(low, high)
+            layer.weight.data.uniform_(0.5, 1.2)
+            layer.bias.data.uniform_(-0.5, 0.5)
+    return network.eval()
+
+
+def counts(name, *changes):
+    network, shape = network_of(name, *changes, paper=True)
+    network = fuse(network)
+    with torch.no_grad(), sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
+        network(torch.zeros(1, *shape))
+    return sum(parameter.numel() for parameter in network.parameters()), counter.get_total_flops() / 2, network.features
+
+
+@pytest.mark.parametrize("size", [1, 3])
+def test_four_branches_fuse_into_one_convolution_even_at_the_border(size):
+    torch.manual_seed(0)
+    block, features = with_statistics(DiverseBranches(5, 7, size)).double(), torch.randn(2, 5, 6, 9).double()
+    block.before_square.conv.weight.data.normal_()
+    assert torch.allclose(block.fused()(features), block(features), atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "recipe",
+    [
+        ("zero-fveinnet", "network.blur_pool=false", "network.attention=coordinate"),
+        ("msfbf",),
+        *(("e-transformer", f"network.mlp={mlp}") for mlp in ("vit", "rest-v2", "next-vit", "efficientformer")),
+    ],
+)
+def test_fusing_an_ablation_changes_no_output(recipe):
+    network, shape = network_of(*recipe)
+    images = torch.randn(2, *shape).double()
+    fused = fuse(with_statistics(network).double())
+    assert not any(isinstance(layer, torch.nn.BatchNorm2d) for layer in fused.modules())
+    assert torch.allclose(fused(images), network(images), atol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["zero-fveinnet", "msfbf-light-mam", "e-transformer"])
+def test_the_exported_graph_gives_the_unfused_outputs_at_any_batch_size(name):
+    network, shape = network_of(name)
+    graph = to_onnx(with_statistics(network), shape)
+    session = onnxruntime.InferenceSession(graph)
+    assert b".py" not in graph
+    for batch in (1, 2, 14):
+        images = torch.randn(batch, *shape)
+        expected = network(images).detach().numpy()
+        assert np.allclose(session.run(None, {"regions": images.numpy()})[0], expected, atol=1e-4 * abs(expected).max())
+
+
+def test_the_networks_keep_to_the_papers_budgets():
+    parameters, multiply_adds, features = counts("zero-fveinnet")
+    assert (parameters, parameters + 492 * features) == (302_432, 365_408)
+    assert multiply_adds == pytest.approx(74.58e6, rel=0.03)
+    assert counts("zero-fveinnet", "network.blur_pool=false")[0] == parameters
+    assert round(counts("zero-fveinnet", "network.attention=coordinate")[0] + 492 * features, -3) in (371_000, 372_000)
+    parameters, multiply_adds, features = counts("e-transformer")
+    assert parameters + 636 * features == pytest.approx(1.97e6, rel=0.1)
+    assert multiply_adds == pytest.approx(0.35e9, rel=0.1)
+    assert counts("msfbf")[1] == pytest.approx(0.21e9, rel=0.1)
+    assert counts("msfbf-light")[1] == pytest.approx(0.043e9, rel=0.05)
+    assert counts("msfbf-light-mam")[1] == pytest.approx(0.043e9, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("name", "millions"), [("vit-s16", 21.7), ("vit-b32", 87.5), ("vit-l16", 303.3), ("r50-vit-l32", 328.0)]
+)
+def test_the_vision_transformers_have_their_standard_sizes(name, millions):
+    with torch.device("meta"):
+        network, _ = network_of(name, "network.pretrained=false", paper=True)
+    assert sum(parameter.numel() for parameter in network.parameters()) / 1e6 == pytest.approx(millions, rel=0.02)
+
+
+def test_the_margin_widens_the_angle_to_the_true_class_alone():
+    loss = ElasticMarginLoss(2, 3, scale=8, margin=0.5)
+    loss.weight.data = torch.tensor([[2.0, 0], [0, 3], [-1, 0]])
+    embedding, label = 5 * torch.tensor([[math.cos(0.3), math.sin(0.3)]]), torch.tensor([0])
+
+    def expected(margin):
+        logits = [8 * math.cos(angle) for angle in (0.3 + margin, math.pi / 2 - 0.3, math.pi - 0.3)]
+        return math.log(sum(map(math.exp, logits))) - logits[0]
+
+    assert loss(embedding, label).item() == pytest.approx(expected(0.5), rel=1e-4)
+    loss.ramp = 0.5
+    assert loss(embedding, label, done=0.1).item() == pytest.approx(expected(0.1), rel=1e-3)
+    loss.spread = 0.2
+    torch.manual_seed(0)
+    drawn = np.mean([expected(margin) for margin in np.random.default_rng(0).normal(0.5, 0.2, 20_000)])
+    assert loss(embedding.expand(20_000, 2), label.expand(20_000)).mean().item() == pytest.approx(drawn, rel=0.05)
+
+
+@pytest.mark.parametrize("kind", [CrossEntropyLoss, ElasticMarginLoss])
+def test_a_saved_head_gives_the_chances_that_it_gave_in_training(kind):
+    torch.manual_seed(0)
+    head, vectors = kind(6, 4, scale=3), 2 * torch.randn(5, 6)
+    for parameter in head.parameters():
+        parameter.data.normal_()
+    saved = Classifier.from_fields(Classifier("head", arrays=head.arrays()).to_fields())
+    assert np.allclose(saved.scores(codes_of(vectors.numpy())), head.logits(vectors).log_softmax(1).detach(), atol=1e-4)
+
+
+def test_a_saved_svm_decides_as_scikit_learns():
+    rng = np.random.default_rng(0)
+    vectors, probes, labels = *rng.normal(size=(2, 30, 5)).astype(np.float32), np.arange(30) % 3
+    saved = Classifier("svm", arrays=fit_svm(vectors, labels, Decision(rule="svm", penalty=4, gamma=0.3)))
+    expected = [SVC(C=4, gamma=0.3).fit(vectors, labels == label).decision_function(probes) for label in range(3)]
+    assert np.allclose(saved.scores(codes_of(probes)), np.transpose(expected), atol=1e-2)
+
+
+def codes_of(vectors):
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    return np.hstack([vectors / lengths, lengths]).view(np.uint8)
+
+
+def test_bilinear_fusion_is_the_rooted_and_normalised_sum_of_outer_products():
+    first, second = np.random.default_rng(0).normal(2, 9, size=(2, 3, 4, 5))
+    summed = sum(np.outer(first[:, y, x], second[:, y, x]) for y in range(4) for x in range(5)).ravel()
+    rooted = np.sign(summed) * np.sqrt(abs(summed))
+    fused = bilinear_fusion(torch.tensor(first)[None], torch.tensor(second)[None])
+    assert np.allclose(fused[0], rooted / np.linalg.norm(rooted), atol=1e-4)
+
+
+def test_zsca_gates_by_row_and_column_and_interleaves_the_halves():
+    features = np.random.default_rng(0).normal(size=(4, 3, 5))
+    gates = [1 / (1 + np.exp(-m * np.clip(m + 3, 0, 6) / 6)) for m in (features.mean(a, keepdims=True) for a in (1, 2))]
+    assert np.allclose(
+        ShuffleAttention()(torch.tensor(features)[None])[0], (features * gates[0] * gates[1])[[0, 2, 1, 3]]
+    )
+
+
+@pytest.mark.parametrize("overlapping", [True, False])
+def test_the_selector_marks_the_highest_place_of_each_window(overlapping):
+    for activation in np.random.default_rng(0).random((20, 7, 7)):
+        expected, corners = np.zeros((7, 7)), range(5) if overlapping else (0, 3, 6)
+        for top in corners:
+            for left in corners:
+                window = activation[top : top + 3, left : left + 3]
+                row, column = np.unravel_index(window.argmax(), window.shape)
+                expected[top + row, left + column] = 1
+        assert np.array_equal(local_maxima(torch.tensor(activation)[None, None], overlapping)[0, 0], expected)
+
+
+def test_the_selector_reads_the_papers_layers_and_masks_all_but_pool5():
+    torch.manual_seed(0)
+    network = SemanticSelector()
+    convolutions = [index for index, layer in enumerate(network.stages) if isinstance(layer, torch.nn.Conv2d)]
+    assert network.taps == tuple(convolutions[place] + 1 for place in (5, 8, 11))  # conv3_2, conv4_2, conv5_2
+    with torch.no_grad():
+        maps = network.maps(torch.randn(1, 1, 224, 224))
+    joined, chosen = network.combine(maps).view(1792, 7, 7), local_maxima(maps[-1].sum(1, keepdim=True), True)[0, 0]
+    assert torch.equal(joined[:1280].sum(0) > 0, chosen > 0)
+    assert torch.equal(joined[1280:], maps[-1][0])
+
+
+def test_the_vision_transformers_warm_up_for_ten_steps_and_then_follow_a_cosine():
+    schedule = load_recipe("vit-s16", paper=True).schedule
+    rates = [learning_rate(schedule, step, 2010) for step in (0, 4, 9, 1010, 2009)]
+    assert rates == pytest.approx([0.0114, 0.033, 0.06, 0.03, 0], abs=1e-6)
+
+
+def test_a_spill_fills_as_many_rows_with_the_neighbour_as_its_label_gets():
+    pictures = (torch.arange(8.0) % 2).view(8, 1, 1, 1).expand(8, 1, 100, 4)
+    moved, spilled = augmented(pictures, Augmentation(shift=(0.5, 0), spill=True), np.random.default_rng(0))
+    assert spilled.max() > 0.3
+    assert torch.allclose((moved - pictures).abs().mean((1, 2, 3)), spilled, atol=1e-4)
