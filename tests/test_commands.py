@@ -105,6 +105,6 @@ def test_a_calibration_recovers_a_known_tail():
 
 def test_bench_reports_each_figure(cli, tmp_path):
     Studio("finger").write(tmp_path, identities=3, samples=2)
-    figures = cli("bench", tmp_path, "--json").json()["figures"]
+    figures = cli("bench", tmp_path, "--no-search", "--json").json()["figures"]
     assert [figure["unit"] for figure in figures] == ["ms", "ms", "ms", "us", "us", "%", "%", "s", "s"]
     assert all(figure["value"] > 0 for figure in figures if figure["unit"] != "%")

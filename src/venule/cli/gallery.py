@@ -130,12 +130,15 @@ def identify(
             results.append({"image": str(image), "identity": found.identity, "score": found.score, **asdict(found)})
             status = max(status, 0 if found else NO_MATCH)
             if not as_json:
-                typer.echo(_describe(image, found))
+                typer.echo(describe(image, found))
     if as_json:
         report(results, "", as_json)
     raise typer.Exit(status)
 
 
-def _describe(image: Path, found: "Identification") -> str:
+def describe(image: Path, found: "Identification") -> str:
     verdict = f"{printable(image)}: {found.identity or 'unknown'} (threshold {found.threshold:.2f})"
     return "\n".join([verdict, *(f"  {other.score:6.2f}  {other.identity}" for other in found.candidates)])
+
+
+_describe = describe

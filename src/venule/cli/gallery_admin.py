@@ -9,8 +9,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from venule.cli.common import BAD_INPUT, CroppedOption, FpirOption, JsonOption, ModelOption, progress_bars, report
-from venule.cli.evaluation import ImagesOption, LayoutOption
+from venule.cli.common import (
+    BAD_INPUT,
+    CroppedOption,
+    FpirOption,
+    ImagesOption,
+    JsonOption,
+    LayoutOption,
+    ModelOption,
+    progress_bars,
+    report,
+)
 from venule.cli.gallery_options import (
     AllowInconsistentOption,
     AllowPoorOption,
@@ -53,7 +62,7 @@ def info(
     lines = {
         "Gallery": about.location,
         "Images": f"{about.site}, {'cropped' if about.cropped else 'raw frames'}",
-        "Model": f"{about.model} (encoder {about.encoder})",
+        "Model": f"{about.model} (encoder {about.encoder}){f', in {about.model_file}' if about.model_file else ''}",
         "Enrolled": _size(about),
         "Regions": "kept" if about.keep_regions else "not kept",
         "Threshold": f"{about.threshold:.2f} for identification{caveat}",

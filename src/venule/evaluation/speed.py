@@ -4,21 +4,23 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from venule.datasets import Dataset
+from venule.datasets import Sample
 from venule.errors import DatasetError
 from venule.evaluation.rates import ErrorRates
-from venule.evaluation.scoring import encode_usable
 from venule.images import load_grey
 from venule.models.cells import CellModel
 from venule.parallel import Progress, core_count, no_progress, parallel_map
 from venule.recognizer import Recognizer
+from venule.template import Template
+
+Usable: TypeAlias = Sequence[tuple[Sample, Template]]
 
 _TIMED_IMAGES = 200
 _TIMED_CODES = 400
@@ -32,21 +34,20 @@ class Figure(NamedTuple):
 
 
 def measure_speed(
-    recognizer: Recognizer, dataset: Dataset, compare_options: Sequence[str], progress: Progress = no_progress
+    recognizer: Recognizer, usable: Usable, compare_options: Sequence[str], progress: Progress = no_progress
 ) -> list[Figure]:
     """`compare_options` make `venule compare` use this recognizer's settings."""
-    usable = encode_usable(recognizer, dataset.samples, progress)
     if len(usable) < 4:
         raise DatasetError(f"timing needs 4 usable images; there are {len(usable)}")
     paths = [sample.path for sample, _ in usable]
     codes = recognizer.stack([template for _, template in usable])
-    figures = [*_encoding(recognizer, _spread(paths, _TIMED_IMAGES)), *_comparing(recognizer, codes)]
+    figures = [*_encoding(recognizer, evenly(paths, _TIMED_IMAGES)), *_comparing(recognizer, codes)]
     if isinstance(recognizer.model, CellModel):
         identities = np.unique([sample.identity for sample, _ in usable], return_inverse=True)[1]
         figures += _against_exhaustive(recognizer.model, codes, identities, progress)
     for name, arguments in (("--help", ["--help"]), ("compare", ["compare", *paths[:2], *compare_options])):
         command = [sys.executable, "-m", "venule", *arguments]
-        seconds = _median_seconds(partial(subprocess.run, command, capture_output=True, check=False))
+        seconds = median_seconds(partial(subprocess.run, command, capture_output=True, check=False))
         figures.append(Figure(f"venule {name}, a new process", seconds, "s"))
     return figures
 
@@ -56,7 +57,7 @@ def _encoding(recognizer: Recognizer, paths: Sequence[Path]) -> list[Figure]:
     frames = [load_grey(file) for file in files]
 
     def milliseconds(work: Callable[[], object]) -> float:
-        return 1e3 * _median_seconds(work, 3) / len(files)
+        return 1e3 * median_seconds(work, 3) / len(files)
 
     return [
         Figure("encode a frame in memory, one core", milliseconds(lambda: [*map(recognizer.encode, frames)]), "ms"),
@@ -66,13 +67,13 @@ def _encoding(recognizer: Recognizer, paths: Sequence[Path]) -> list[Figure]:
 
 
 def _comparing(recognizer: Recognizer, codes: np.ndarray) -> list[Figure]:
-    model, chosen = recognizer.model, np.array(_spread(codes, _TIMED_CODES))
+    model, chosen = recognizer.model, np.array(evenly(codes, _TIMED_CODES))
     probes, references = chosen[::2].copy(), chosen[1::2].copy()
     scale = 1e6 / (len(probes) * len(references))
     return [
-        Figure("compare a pair, one core", scale * _median_seconds(lambda: model.compare(probes, references)), "us"),
+        Figure("compare a pair, one core", scale * median_seconds(lambda: model.compare(probes, references)), "us"),
         Figure(
-            f"the same, {core_count()} cores", scale * _median_seconds(lambda: model.scores(probes, references)), "us"
+            f"the same, {core_count()} cores", scale * median_seconds(lambda: model.scores(probes, references)), "us"
         ),
     ]
 
@@ -104,15 +105,20 @@ def _against_exhaustive(
     ]
 
 
-def _spread(items: Any, count: int) -> list[Any]:
+def evenly(items: Any, count: int) -> list[Any]:
     return [items[index] for index in np.unique(np.linspace(0, len(items) - 1, count).astype(int))]
 
 
-def _median_seconds(work: Callable[[], object], repeats: int = 5) -> float:
+def median_seconds(work: Callable[[], object], repeats: int = 5) -> float:
     work()  # compiles, and fills the caches
+    return median_of(lambda _: work(), range(repeats))
+
+
+def median_of(work: Callable[[Any], object], items: Iterable[Any]) -> float:
+    """The median seconds that `work` takes on an item."""
     seconds = []
-    for _ in range(repeats):
+    for item in items:
         start = time.perf_counter()
-        work()
+        work(item)
         seconds.append(time.perf_counter() - start)
     return statistics.median(seconds)

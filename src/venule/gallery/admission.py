@@ -138,5 +138,5 @@ def merge(
         regions = contents.regions(stored) if stored else []
         if stored:
             contents.remove(stored)
-        contents.add(record, regions + [sample.region for sample in samples])
+        contents.add([(record, regions + [sample.region for sample in samples])])
     return record

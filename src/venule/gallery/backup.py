@@ -1,7 +1,7 @@
 """A whole gallery, key included, as one file under a passphrase.
 
-After a magic number and a salt come sealed frames: the header with the key, the model, one an identity, pages of
-the server's ledgers, and an empty one. Each is bound to its position, so none can be moved or cut off unnoticed.
+After a magic number and a salt come sealed frames: the header with the key, the model in pieces, one an identity,
+pages of the server's ledgers, and an empty one. Each is bound to its position, so none can be moved or cut off unseen.
 """
 
 import itertools
@@ -17,7 +17,7 @@ from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 from venule.errors import GalleryError, InvalidArgument
 from venule.gallery import schema
-from venule.gallery.contents import Contents
+from venule.gallery.contents import Contents, Row
 from venule.gallery.keys import KEY_BYTES, Key, write_private
 from venule.gallery.ledger import Line
 from venule.gallery.records import Header, Record, pack, unpack
@@ -26,6 +26,7 @@ from venule.gallery.store import Store
 MIN_PASSPHRASE_LENGTH = 8
 _MAGIC = b"Venule backup 1\n"
 _SALT_BYTES = 16
+_PIECE_BYTES = 2**24
 _LENGTH = struct.Struct("<I")
 
 
@@ -38,7 +39,8 @@ def write_backup(store: Store, path: Path, passphrase: str) -> None:
     key = _stretch(passphrase, salt)
     try:
         with store.read() as contents:
-            frames = (pack([key.seal(frame, b"%d" % position)]) for position, frame in enumerate(_frames(contents)))
+            plain = _frames(contents, store.shelf.get(contents.model()))
+            frames = (pack([key.seal(frame, b"%d" % position)]) for position, frame in enumerate(plain))
             write_private(path, itertools.chain([_MAGIC, salt], frames))
     except OSError as error:
         raise GalleryError(f"{path} cannot be written: {error.strerror}") from None
@@ -55,17 +57,18 @@ def restore_backup(store: Store, path: Path, passphrase: str) -> None:
                 pass
             file.seek(start)
             frames = _read_frames(file, key)
-            settings, secret = unpack(next(frames), 2)
-            header, model = Header.from_bytes(settings), next(frames)
+            settings, secret, pieces = unpack(next(frames), 3)
+            header, model = Header.from_bytes(settings), b"".join(itertools.islice(frames, int(pieces)))
             rows = map(_row, itertools.islice(frames, header.identities))
             store.create(header.emptied(), model, Key(secret), rows, map(_ledger_page, frames))
     except OSError as error:
         raise GalleryError(f"{path} cannot be read: {error.strerror}") from None
 
 
-def _frames(contents: Contents) -> Iterator[bytes]:
-    yield pack([contents.header.to_bytes(), contents.key.secret])
-    yield contents.model()
+def _frames(contents: Contents, model: bytes) -> Iterator[bytes]:
+    starts = range(0, len(model), _PIECE_BYTES)
+    yield pack([contents.header.to_bytes(), contents.key.secret, b"%d" % len(starts)])
+    yield from (model[start : start + _PIECE_BYTES] for start in starts)
     for record, regions in contents.rows():
         yield pack([record.to_bytes(), pack(regions)])
     for name, table in schema.LEDGERS.items():
@@ -79,7 +82,7 @@ def _ledger_page(frame: bytes) -> tuple[str, list[Line]]:
     return name, [Line(*line) for line in lines]
 
 
-def _row(frame: bytes) -> tuple[Record, list[bytes]]:
+def _row(frame: bytes) -> Row:
     data, regions = unpack(frame, 2)
     record = Record.from_bytes(data)
     return record, unpack(regions, record.samples)

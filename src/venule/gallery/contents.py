@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
+from typing import TypeAlias, TypeVar
 
 import sqlalchemy as sql
 
@@ -11,6 +13,9 @@ from venule.gallery.keys import Key
 from venule.gallery.ledger import Ledger
 from venule.gallery.records import Header, Record, pack, unpack
 from venule.gallery.schema import identities, regions, removals, tampered
+
+Item = TypeVar("Item")
+Row: TypeAlias = tuple[Record, list[bytes]]  # an identity and its regions
 
 _ROWS_AT_ONCE = 256
 _NUMBER = sql.bindparam("row", type_=sql.BigInteger)
@@ -27,6 +32,7 @@ class Contents:
         self._connection, self.key, self.header = connection, key, header
 
     def model(self) -> bytes:
+        """The model's row, which a `Shelf` turns into the model."""
         sealed = self._connection.scalar(schema.model.select())
         return self._unseal(sealed, "the model")
 
@@ -70,27 +76,25 @@ class Contents:
         sealed = self._connection.scalar(_REGIONS, {"row": record.number})
         return unpack(self._unseal(sealed, f"region row {record.number}"), record.samples)
 
-    def rows(self) -> Iterator[tuple[Record, list[bytes]]]:
+    def rows(self) -> Iterator[Row]:
         return ((record, self.regions(record)) for record in self.records())
 
-    def add(self, record: Record, kept: Sequence[bytes]) -> None:
-        record = record._replace(number=self.header.advance())
-        self._insert(record, kept)
-        self.header.count(record, +1)
+    def add(self, rows: Iterable[Row]) -> None:
+        for batch in batches(rows, _ROWS_AT_ONCE):
+            self._insert([(record._replace(number=self.header.advance()), kept) for record, kept in batch])
 
     def remove(self, record: Record) -> None:
-        self._delete(record)
+        self._delete([record])
         self._connection.execute(removals.insert(), {"revision": self.header.advance(), "number": record.number})
         self.header.count(record, -1)
 
-    def rewrite(self, key: Key, header: Header, model: bytes, rows: Iterable[tuple[Record, list[bytes]]]) -> None:
-        """Replace everything. `rows` may be read from this object as it goes, which keeps memory flat."""
+    def rewrite(self, key: Key, header: Header, rows: Iterable[Row]) -> None:
+        """Replace everything but the model. `rows` may be read from this object as it goes, which keeps memory flat."""
         header = replace(header.emptied(), revision=self.header.revision)
-        fresh = Contents(self._connection, key, header)
-        for record, kept in rows:
-            fresh._delete(record)
-            fresh._insert(record, kept)
-            header.count(record, +1)
+        fresh, model = Contents(self._connection, key, header), self.model()
+        for batch in batches(rows, _ROWS_AT_ONCE):
+            fresh._delete([record for record, _ in batch])
+            fresh._insert(batch)
         for table in schema.LEDGERS.values():
             for lines in self.ledger(table).pages():
                 fresh.ledger(table).put(lines)
@@ -112,19 +116,24 @@ class Contents:
             for number, name_tag, subject_tag, sealed in self._connection.execute(query, parameters).all()
         ]
 
-    def _insert(self, record: Record, kept: Sequence[bytes]) -> None:
+    def _insert(self, rows: Sequence[Row]) -> None:
+        self._connection.execute(identities.insert(), [self._identity_row(record) for record, _ in rows])
+        if self.header.keep_regions:
+            sealed = [(record.number, self._seal(pack(kept), f"region row {record.number}")) for record, kept in rows]
+            self._connection.execute(regions.insert(), [{"number": number, "sealed": row} for number, row in sealed])
+        for record, _ in rows:
+            self.header.count(record, +1)
+
+    def _identity_row(self, record: Record) -> dict[str, object]:
         number, name_tag = record.number, self.key.tag(record.identity)
         subject_tag = self.key.tag(record.subject) if record.subject else None
         sealed = self._seal(record.to_bytes(), f"identity row {number}", name_tag, subject_tag)
-        row = {"number": number, "name_tag": name_tag, "subject_tag": subject_tag, "sealed": sealed}
-        self._connection.execute(identities.insert(), row)
-        if self.header.keep_regions:
-            sealed = self._seal(pack(kept), f"region row {number}")
-            self._connection.execute(regions.insert(), {"number": number, "sealed": sealed})
+        return {"number": number, "name_tag": name_tag, "subject_tag": subject_tag, "sealed": sealed}
 
-    def _delete(self, record: Record) -> None:
+    def _delete(self, records: Sequence[Record]) -> None:
+        numbers = [{"row": record.number} for record in records]
         for table in (identities, regions):
-            self._connection.execute(table.delete().where(table.c.number == _NUMBER), {"row": record.number})
+            self._connection.execute(table.delete().where(table.c.number == _NUMBER), numbers)
 
     def _seal(self, message: bytes, place: str, *tags: int | None) -> bytes:
         # SQLite shuffles the heads of rows between pages and can leave copies, which even secure_delete misses.
@@ -139,3 +148,9 @@ class Contents:
 
     def _context(self, place: str, tags: tuple[int | None, ...] = ()) -> bytes:
         return f"{self.header.epoch} {place} {tags}".encode()
+
+
+def batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch

@@ -151,7 +151,7 @@ class Gallery:
 
     def info(self, fpir: float = DEFAULT_FPIR) -> GalleryInfo:
         with self._store.read() as contents:
-            header, key_id = contents.header, contents.key.id
+            header, key_id, model_file = contents.header, contents.key.id, self._store.shelf.file(contents.model())
         threshold = threshold_for(fpir, header.samples)
         return GalleryInfo(
             location=self._store.database.name,
@@ -159,6 +159,7 @@ class Gallery:
             cropped=header.cropped,
             model=header.model,
             encoder=header.encoder,
+            model_file=model_file,
             keep_regions=header.keep_regions,
             identities=header.identities,
             samples=header.samples,
@@ -184,7 +185,7 @@ class Gallery:
         return Importer(self._store, recognizer, allow_poor, allow_inconsistent).run(dataset, progress)
 
     def duplicates(self, fpir: float = DEFAULT_FPIR, progress: Progress = no_progress) -> list[Duplicate]:
-        """Pairs of names that identification confuses, likeliest first. It costs one search a stored sample."""
+        """Pairs of names that identification confuses, likeliest first. It costs one search an identity."""
         _, index = self._current_index()
         pairs: dict[tuple[str, ...], float] = {}
         for done, (identity, codes) in enumerate(index.identities(), 1):
@@ -201,7 +202,7 @@ class Gallery:
     def upgrade(self, model: ModelSource = None, progress: Progress = no_progress) -> None:
         """Move every identity to another model or calibration, by default this Venule's own, all or none."""
         with self._store.write() as contents:
-            upgrade(contents, model, progress)
+            upgrade(contents, self._store.shelf, model, progress)
 
     def rekey(self, new_key_file: PathLike | None = None) -> None:
         """Encrypt everything under a new key, all or none. The old key stays on disk, since copies may need it."""
@@ -213,7 +214,7 @@ class Gallery:
                     f"{keyring.source(key.id)} holds the present key: put a new one before it, "
                     "or name another file with --new-key-file"
                 )
-            contents.rewrite(key, contents.header, contents.model(), contents.rows())
+            contents.rewrite(key, contents.header, contents.rows())
         self._store.keyring = keyring
 
     def close(self) -> None:
@@ -225,7 +226,8 @@ class Gallery:
             return contents.find(checked_name(identity)) is not None
 
     def __len__(self) -> int:
-        return self.info().identities
+        with self._store.read() as contents:
+            return contents.header.identities
 
     def __bool__(self) -> bool:
         return True  # even when empty
@@ -240,7 +242,7 @@ class Gallery:
         header, loaded = contents.header, self._loaded
         if loaded is None or loaded[0] != header.epoch:
             check_regions(header)
-            recognizer = Recognizer(header.site, contents.model(), header.cropped)
+            recognizer = Recognizer(header.site, self._store.shelf.get(contents.model()), header.cropped)
             if recognizer.model.encoder != header.encoder:
                 raise GalleryError(f"{header.model} has changed since the gallery was made: run `gallery upgrade`")
             loaded = self._loaded = header.epoch, recognizer

@@ -1,24 +1,22 @@
 """Enrolling a whole data set: on every core, a batch a transaction, so that a second run picks up the rest."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from hashlib import file_digest, sha256
-from itertools import islice
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from venule import datasets
 from venule.errors import GalleryError, InvalidArgument, Reason, Refusal
 from venule.gallery import admission
 from venule.gallery.admission import Sample
-from venule.gallery.contents import Contents
+from venule.gallery.contents import Contents, batches
 from venule.gallery.records import Record, checked_name, checked_subject
 from venule.gallery.results import ImportReport, Refused
 from venule.gallery.store import Store
 from venule.parallel import Progress, parallel_map
 from venule.recognizer import Recognizer
 
-Item = TypeVar("Item")
 _BATCH = 64  # identities
 
 
@@ -53,7 +51,7 @@ class Importer:
             for identity, images in dataset.by_identity().items()
         ]
         report, done = ImportReport(), 0
-        for batch in _batches(parallel_map(self._examine, self._with_stored(jobs))):
+        for batch in batches(parallel_map(self._examine, self._with_stored(jobs)), _BATCH):
             with self.store.write() as contents:
                 if contents.header.encoder != self.recognizer.model.encoder:
                     raise GalleryError("the gallery was upgraded during the import; run the import again")
@@ -64,7 +62,7 @@ class Importer:
         return report
 
     def _with_stored(self, jobs: Sequence[_Job]) -> Iterator[_Job]:
-        for batch in _batches(jobs):
+        for batch in batches(jobs, _BATCH):
             with self.store.read() as contents:
                 found = [job._replace(stored=contents.find(job.identity)) for job in batch]
             yield from found
@@ -117,9 +115,3 @@ def _digest(images: Sequence[datasets.Sample]) -> bytes:
             digest.update(file_digest(file, "sha256").digest())
     digest.update(b"%d" % len(images))
     return digest.digest()[:16]
-
-
-def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:
-    remaining = iter(items)
-    while batch := list(islice(remaining, _BATCH)):
-        yield batch

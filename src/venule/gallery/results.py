@@ -75,6 +75,7 @@ class GalleryInfo:
     cropped: bool
     model: str
     encoder: str
+    model_file: str | None  # of a large model, which is not inside the gallery
     keep_regions: bool
     identities: int
     samples: int

@@ -1,4 +1,4 @@
-"""The search: every stored code as a row of one matrix in memory."""
+"""The search: every stored code as a row of one matrix in memory, behind the model's screen if it has one."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -11,8 +11,10 @@ from venule.gallery.contents import Contents
 from venule.gallery.records import Header, Record
 from venule.gallery.results import Candidate
 from venule.models import Model
+from venule.models.base import Screen
 
-_SLACK = 0.25  # the share of rows that may lie spare, or dead, before the matrix is copied
+_SLACK = 0.25  # the share of rows that may lie spare, or dead, before a fresh load; a copy would double the memory
+_SPARE = 64  # rows besides
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Index:
     model: Model
     header: Header
     storage: np.ndarray  # uint8 [capacity, code size]
+    screen: Screen | None
     names: list[str]  # of each row; later indexes append to it
     numbers: np.ndarray  # of each row's record, rising
     live: np.ndarray  # bool: false for the rows of removed records
@@ -37,8 +40,10 @@ class Index:
 
     @classmethod
     def load(cls, model: Model, contents: Contents) -> Self:
-        storage = _allocate(contents.header.samples, model)
-        empty = cls(model, contents.header, storage, [], np.empty(0, np.int64), np.empty(0, bool))
+        capacity = int(contents.header.samples * (1 + _SLACK)) + _SPARE
+        storage = np.empty((capacity, model.code_size), np.uint8)
+        numbers, live = np.empty(0, np.int64), np.empty(0, bool)
+        empty = cls(model, contents.header, storage, model.screen(capacity), [], numbers, live)
         return empty._extended(contents.records())
 
     def updated(self, contents: Contents) -> Self | None:
@@ -48,23 +53,28 @@ class Index:
             return self
         if now.epoch != then.epoch or now.revision <= then.revision:
             return None
+        if now.samples > len(self.storage):
+            return None
         live = self.live.copy()
         for number in contents.removed_since(then.revision):
             live[self.numbers.searchsorted(number) : self.numbers.searchsorted(number, "right")] = False
-        index = replace(self, header=now, live=live)
         records = list(contents.written_since(then.revision))
         kept, added = np.count_nonzero(live), sum(record.samples for record in records)
         checksum = int(self.numbers.sum(where=live)) + sum(record.samples * record.number for record in records)
         if (kept + added, checksum % 2**64) != (now.samples, now.checksum):
             return None
-        if len(live) + added > len(self.storage) or kept < (1 - _SLACK) * len(live):
-            index = index._compacted()
-        return index._extended(records)
+        if len(live) + added > len(self.storage) or kept + _SPARE < (1 - _SLACK) * len(live):
+            return None
+        return replace(self, header=now, live=live)._extended(records)
 
     def search(self, probes: np.ndarray, top: int) -> list[Candidate]:
         """The best identities, each once, by the best score between any of its samples and any probe."""
-        rows, scores = self._scan(probes)
         enough = top * self.most_samples  # this many rows hold `top` identities
+        rows, scores = self._scan(probes, enough)
+        if self.screen and len(rows):
+            # An identity's score is its best sample's, whichever of them the screen let through.
+            rows = self._with_siblings(rows[np.argsort(-scores)[:enough]])
+            scores = self.model.scores(probes, self.storage[rows]).max(axis=0)
         if enough < len(rows):
             best = np.argpartition(-scores, enough)[:enough]
             rows, scores = rows[best], scores[best]
@@ -78,12 +88,20 @@ class Index:
         for name, rows in groupby(np.flatnonzero(self.live), self.names.__getitem__):
             yield name, self.codes[list(rows)]
 
-    def _scan(self, probes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The live rows that are worth ranking, and their scores. A shortlist would return fewer."""
-        rows = np.flatnonzero(self.live)
+    def _scan(self, probes: np.ndarray, at_least: int) -> tuple[np.ndarray, np.ndarray]:
+        """The live rows that are worth ranking, and their scores."""
+        rows = self.screen.shortlist(probes, self.live, at_least) if self.screen else np.flatnonzero(self.live)
         if not len(rows):
             return rows, np.empty(0, np.float32)
+        if self.screen:
+            return rows, self.model.scores(probes, self.storage[rows]).max(axis=0)
         return rows, self.model.scores(probes, self.codes).max(axis=0)[rows]
+
+    def _with_siblings(self, rows: np.ndarray) -> np.ndarray:
+        """Every row of these rows' records."""
+        numbers = np.unique(self.numbers[rows])
+        starts, stops = self.numbers.searchsorted(numbers), self.numbers.searchsorted(numbers, "right")
+        return np.concatenate([np.arange(start, stop) for start, stop in zip(starts, stops, strict=True)])
 
     def _extended(self, records: Iterable[Record]) -> Self:
         flat, end = self.storage.reshape(-1).data, self.codes.size
@@ -95,20 +113,11 @@ class Index:
             numbers += [record.number] * record.samples
             most_samples = max(most_samples, record.samples)
         self.names[len(self.numbers) :] = names
+        if self.screen and names:
+            self.screen.extend(self.storage[: len(self.names)], len(self.numbers))
         return replace(
             self,
             numbers=np.append(self.numbers, np.array(numbers, np.int64)),
             live=np.append(self.live, np.ones(len(numbers), bool)),
             most_samples=most_samples,
         )
-
-    def _compacted(self) -> Self:
-        rows = np.flatnonzero(self.live)
-        storage = _allocate(self.header.samples, self.model)
-        self.storage.take(rows, axis=0, out=storage[: len(rows)], mode="clip")  # "raise" would copy twice
-        names = [self.names[row] for row in rows.tolist()]
-        return replace(self, storage=storage, names=names, numbers=self.numbers[rows], live=self.live[rows])
-
-
-def _allocate(rows: int, model: Model) -> np.ndarray:
-    return np.empty((int(rows * (1 + _SLACK)) + 64, model.code_size), np.uint8)

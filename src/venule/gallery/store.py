@@ -8,12 +8,13 @@ import sqlalchemy as sql
 
 from venule.errors import GalleryError
 from venule.gallery import schema
-from venule.gallery.contents import HEADER_CONTEXT, Contents
+from venule.gallery.contents import HEADER_CONTEXT, Contents, Row
 from venule.gallery.database import Database
 from venule.gallery.keys import Key, Keyring, PathLike
 from venule.gallery.ledger import Line
-from venule.gallery.records import Header, Record
+from venule.gallery.records import Header
 from venule.gallery.schema import tampered
+from venule.gallery.shelf import Shelf
 
 _HEADER = schema.header.select()
 
@@ -33,6 +34,7 @@ class NotEnrolled(GalleryError):
 class Store:
     def __init__(self, location: PathLike, key_file: PathLike | None) -> None:
         self.database, self.keyring = Database(location), Keyring(key_file)
+        self.shelf = Shelf(self.database.path)
         self._keys: dict[str, Key] = {}
         self._closed = False
 
@@ -41,7 +43,7 @@ class Store:
         header: Header,
         model: bytes,
         key: Key,
-        rows: Iterable[tuple[Record, list[bytes]]] = (),
+        rows: Iterable[Row] = (),
         ledger_pages: Iterable[tuple[str, list[Line]]] = (),
     ) -> None:
         """All or nothing. `key` is used unless the keyring names another."""
@@ -60,9 +62,8 @@ class Store:
             schema.tables.create_all(connection)
             connection.execute(schema.header.insert().values((schema.latest_version(), "", b"")))
             contents = Contents(connection, self.keyring.provide(key), header)
-            contents.save_model(model)
-            for record, kept in rows:
-                contents.add(record, kept)
+            contents.save_model(self.shelf.put(model))
+            contents.add(rows)
             for ledger, lines in ledger_pages:
                 contents.ledger(schema.LEDGERS[ledger]).put(lines)
             contents.save_header()

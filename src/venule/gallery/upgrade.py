@@ -1,28 +1,31 @@
 """Moving a gallery to another model by encoding its kept regions again."""
 
 from collections.abc import Iterator
-from typing import TypeAlias
 
 from venule.errors import GalleryError, UnusableImage
-from venule.gallery.contents import Contents
-from venule.gallery.records import Header, Record
+from venule.gallery.contents import Contents, Row
+from venule.gallery.records import Header
+from venule.gallery.shelf import Shelf
 from venule.models import ModelSource, model_to_bytes
 from venule.parallel import Progress, parallel_map
 from venule.recognizer import Recognizer
 from venule.regions import REGION_VERSION, Region
 
-_Row: TypeAlias = tuple[Record, list[bytes]]
 
-
-def upgrade(contents: Contents, model: ModelSource, progress: Progress) -> None:
+def upgrade(contents: Contents, shelf: Shelf, model: ModelSource, progress: Progress) -> None:
     old = contents.header
     check_regions(old)
     recognizer = Recognizer(old.site, model, old.cropped)
     same_codes = recognizer.model.encoder == old.encoder  # only the calibration is new
+    if recognizer.model.reads_frames and not same_codes:
+        raise GalleryError(
+            f"{recognizer.model.name} reads whole frames, which a gallery never stores, so it cannot take over these "
+            "identities. Nothing was changed: enrol into a new gallery with that model"
+        )
     if not (same_codes or old.keep_regions):
         raise GalleryError("this gallery keeps no regions, so another model needs a new gallery and new enrolments")
 
-    def encode(row: _Row) -> _Row:
+    def encode(row: Row) -> Row:
         record, regions = row
         if same_codes:
             return row
@@ -35,13 +38,14 @@ def upgrade(contents: Contents, model: ModelSource, progress: Progress) -> None:
             raise GalleryError(f"the new model refuses a sample of {record.identity!r}: {error}. {advice}") from None
         return record._replace(codes=codes), regions
 
-    def rows() -> Iterator[_Row]:
+    def rows() -> Iterator[Row]:
         for done, row in enumerate(parallel_map(encode, contents.rows()), 1):
             yield row
             progress("Upgrading", done, old.identities)
 
     header = Header.describing(recognizer, old.keep_regions)
-    contents.rewrite(contents.key, header, model_to_bytes(recognizer.model), rows())
+    contents.rewrite(contents.key, header, rows())
+    contents.save_model(shelf.put(model_to_bytes(recognizer.model)))
 
 
 def check_regions(header: Header) -> None:

@@ -7,11 +7,25 @@ from functools import cached_property
 import numpy as np
 
 from venule.models.calibration import Calibration
+from venule.models.classifiers import Classifier
+from venule.models.fingerprint import Fingerprint
 from venule.parallel import core_count, parallel_map
 from venule.regions import Region
 from venule.sites import Site
 
 _PAIRS_PER_TASK = 256  # fewer than this are done sooner than a thread starts
+
+
+class Screen(ABC):
+    """Compact copies of a growing stack of codes, from which a search picks the few that are worth comparing."""
+
+    @abstractmethod
+    def extend(self, codes: np.ndarray, start: int) -> None:
+        """Take in the rows from `start` on. Other threads may be searching the earlier ones meanwhile."""
+
+    @abstractmethod
+    def shortlist(self, probes: np.ndarray, live: np.ndarray, at_least: int) -> np.ndarray:
+        """The rows, among those that `live` marks, that may match any probe; `at_least` many, if there are so many."""
 
 
 class Model(ABC):
@@ -24,6 +38,9 @@ class Model(ABC):
     calibration: Calibration
     safety_margin: float = 1.2  # how much more widely real strangers' similarities spread than synthetic ones'
     network: bytes | None = None  # the ONNX graph, for models that have one
+    reads_frames: bool = False  # whether it encodes `Region.frame`, the whole image, rather than the region
+    trained_on: Fingerprint | None = None  # for models trained on a data set
+    classifier: Classifier | None = None  # for the papers' closed-set protocols
 
     @cached_property
     def minimum_quality(self) -> float:
@@ -44,6 +61,10 @@ class Model(ABC):
 
     def draw(self, code: np.ndarray) -> np.ndarray | None:
         """A picture of a code, for models whose codes have a layout."""
+        return None
+
+    def screen(self, capacity: int) -> Screen | None:
+        """An empty screen for up to this many codes, or None if a search should compare them all."""
         return None
 
     def similarities(self, probes: np.ndarray, references: np.ndarray) -> np.ndarray:

@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 
 from venule.models.alignment import TAIL, Layout, Match, compare_codes, store_redundancy
-from venule.models.base import Model
+from venule.models.base import Model, Screen
+from venule.models.cell_screen import FEW, CellScreen
 from venule.regions import SHAPES, Region
 from venule.sites import Site
 
@@ -72,6 +73,9 @@ class CellModel(Model):
         if len(probes) > len(references):  # each probe costs a little to set up
             return self.compare(references, probes, exhaustive).T
         return compare_codes(self._checked(probes), self._checked(references), self.layout, exhaustive)[..., 0]
+
+    def screen(self, capacity: int) -> Screen | None:
+        return CellScreen(self.layout, capacity) if capacity > FEW else None
 
     def align(self, probe: np.ndarray, reference: np.ndarray) -> np.ndarray:
         match = Match(

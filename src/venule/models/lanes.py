@@ -1,4 +1,4 @@
-"""A 256-bit value for Numba kernels: four 64-bit lanes with ^, &, + and a bit count.
+"""A 256-bit value for Numba kernels: four 64-bit lanes with ^, &, |, +, shifts and a bit count.
 
 Numba does not vectorise bit counts over short rows by itself. LLVM turns these portable operations into
 AVX2, AVX-512 or NEON instructions, whichever the machine has.
@@ -145,16 +145,33 @@ def _call(builder: Any, name: str, result: Any, argument: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [argument])
 
 
-def _define(operation: Callable[..., Any], instruction: str) -> None:
+def _instruction(name: str) -> Any:
     @intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:
-        return _LANES(_LANES, _LANES), lambda context, builder, signature, args: getattr(builder, instruction)(*args)
+        return _LANES(_LANES, _LANES), lambda context, builder, signature, args: getattr(builder, name)(*args)
+
+    return apply
+
+
+def _define(operation: Callable[..., Any], instruction: str) -> None:
+    apply = _instruction(instruction)
 
     @overload(operation)
     def choose(left, right):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202 (Numba wants both signatures alike)
         return (lambda left, right: apply(left, right)) if left == right == _LANES else None
 
 
+def _define_shift(operation: Callable[..., Any], instruction: str) -> None:
+    apply = _instruction(instruction)
+
+    @overload(operation)
+    def choose(left, right):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
+        return (lambda left, right: apply(left, repeat(right))) if left == _LANES else None
+
+
+_define_shift(operator.lshift, "shl")
+_define_shift(operator.rshift, "lshr")
+_define(operator.or_, "or_")
 _define(operator.xor, "xor")
 _define(operator.and_, "and_")
 _define(operator.add, "add")
