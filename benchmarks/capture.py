@@ -1,8 +1,9 @@
 """Guided capture: how often it takes a sample, how fast it runs, and how well each tracker finds a wrist.
 
 python benchmarks/capture.py videos   [--count 40] [--seed 1000] [--site SITE] [--tracker cascade]
+python benchmarks/capture.py stills --data DATA --site SITE [--count 40]
 python benchmarks/capture.py speed
-python benchmarks/capture.py trackers [--count 200] [--seed 1000] [--forearms DATA] [--empty FOLDER]
+python benchmarks/capture.py trackers [--count 200] [--seed 1000] [--data FOREARMS] [--empty FOLDER]
 """
 
 import argparse
@@ -14,6 +15,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from venule import UnusableImage
 from venule.capture import Cascade, Guide
@@ -26,7 +28,7 @@ from venule.images import load_grey
 from venule.sites import Site
 
 SHAPES = [(240, 320), (360, 480), (480, 640), (480, 640), (360, 640)]
-RATES = [5, 8, 10, 15]
+RATES = [5, 6, 8, 15]
 SECONDS = 6
 MOVEMENTS = ["slide along", "slide across", "wave along", "wave across", "approach", "turn", "shake"]
 
@@ -61,7 +63,8 @@ def videos(options: argparse.Namespace) -> None:
             paths = {"steady": steady, "moving": moving(rng, movement, steady), "empty": lambda _: None}
             for kind, path in paths.items():
                 guide = Guide(site, tracker=options.tracker)
-                for frame, moment in film.play(path, SECONDS, RATES[seed % len(RATES)]):
+                seconds, rate = (4.5, 3) if kind == "empty" else (SECONDS, RATES[seed % len(RATES)])
+                for frame, moment in film.play(path, seconds, rate):
                     if (guidance := guide.update(frame, moment)).best:
                         box, offset = np.array(guidance.box) * film.shape[::-1], path(moment)
                     if guidance.taken:
@@ -81,6 +84,33 @@ def is_on(centre: np.ndarray, place: tuple[float, ...]) -> bool:
     x, y, size, angle = place
     error = complex(centre[0] - x, centre[1] - y) / size * np.exp(-1j * angle)
     return bool(abs(error.imag) < 0.25 and abs(error.real) < 1)
+
+
+def stills(options: argparse.Namespace) -> None:
+    """Real frames, moved as a whole and given fresh noise, stand in for videos from real sensors."""
+    [site], samples, tally = options.site, list(load_dataset(options.data)), Counter[str]()
+    for number, sample in enumerate(samples[:: max(len(samples) // options.count, 1)][: options.count]):
+        image, rng = np.asarray(Image.open(sample.path)), np.random.default_rng(options.seed + number)
+        if not (seen := next(sightings(partial(track_region, site=site), [image]))):
+            print(f"  no region: {sample.name}")
+            continue
+        steady, side = trembling(rng, rng.uniform(0.005, 0.02)), seen.corners[1] - seen.corners[0]
+        grain = 0.01 * np.median(image) * rng.standard_normal((2, *image.shape), np.float32)
+        for kind, path in {"steady": steady, "moving": moving(rng, MOVEMENTS[number % 4], steady)}.items():
+            guide = Guide(site, tracker=options.tracker)
+            for step in range(5 * SECONDS):
+                along, across, turn, zoom = path(step / 5)
+                shift = complex(along, across) * seen.width * complex(*side) / np.hypot(*side)
+                warp = cv2.getRotationMatrix2D(seen.centre.tolist(), np.degrees(turn), zoom)
+                warp[:, 2] += shift.real, shift.imag
+                frame = cv2.warpAffine(image, warp, image.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
+                frame = np.clip(frame + grain[step % 2], 0, np.iinfo(image.dtype).max).astype(image.dtype)
+                if taken := guide.update(frame, step / 5).taken:
+                    break
+            tally[kind] += taken
+            if taken != (kind == "steady"):
+                print(f"  wrong: {sample.name} {kind}: {MOVEMENTS[number % 4] if taken else guide.obstacle}")
+    print(f"{options.data.name}, {site}: steady: {tally['steady']} of {number + 1} taken; moving: {tally['moving']}")
 
 
 def speed(options: argparse.Namespace) -> None:
@@ -113,8 +143,8 @@ def trackers(options: argparse.Namespace) -> None:
     seeds = range(options.seed, options.seed + options.count)
     frames = [Studio("wrist", seed, seed % 7 / 10).frames(0, 1)[0] for seed in seeds]
     scenes = {"synthetic empty scenes": [Film("wrist", seed, seed % 7 / 10).frame(None) for seed in seeds[::2]]}
-    if options.forearms:
-        scenes["real forearms"] = [sample.path for sample in load_dataset(options.forearms)]
+    if options.data:
+        scenes["real forearms"] = [sample.path for sample in load_dataset(options.data)]
     if options.empty:
         scenes["real empty scenes"] = [options.empty / name for name in list_images(options.empty)]
     both = {"regions": partial(track_region, site=Site.WRIST), "cascade": Cascade.load("cascade").track}
@@ -130,13 +160,13 @@ def trackers(options: argparse.Namespace) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parts = {part.__name__: part for part in (videos, speed, trackers)}
+    parts = {part.__name__: part for part in (videos, stills, speed, trackers)}
     parser.add_argument("part", choices=parts)
     parser.add_argument("--site", type=Site, action="append")
     parser.add_argument("--tracker", default="regions")
     parser.add_argument("--count", type=int, default=40, help="cameras a site")
     parser.add_argument("--seed", type=int, default=1000, help="of the first; the settings were chosen below 1000")
-    parser.add_argument("--forearms", type=Path, help="a data set of real forearms, such as VeinDeep")
+    parser.add_argument("--data", type=Path, help="a data set of real raw frames")
     parser.add_argument("--empty", type=Path, help="a folder of real scenes without a hand")
     options = parser.parse_args()
     cv2.setNumThreads(1)

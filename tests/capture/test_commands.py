@@ -85,8 +85,10 @@ def test_enrol_verify_and_identify(cli, videos, tmp_path):
         return cli("capture", action, tmp_path / "staff.db", *more, "--source", videos / video, "--json")
 
     assert capture("enroll", "ana", video="restless.avi").status == 2 and not (tmp_path / "staff.db").exists()
+    assert "folder is missing" in cli("capture", "enroll", tmp_path / "no/g.db", "ana", "--source", "missing.avi").err
     partial = capture("enroll", "ana", video="twice.avi")
     assert partial.status == 2 and "Enrolled 2 of 3" in partial.json()["error"]
+    assert "not enrolled" in capture("verify", "bo", video="missing.avi").err  # said before the source is opened
     match, stranger = (capture("verify", "ana", video=video) for video in ("again.mp4", "stranger.avi"))
     assert (match.status, match.json()["match"], stranger.status, stranger.json()["match"]) == (0, True, 1, False)
     named, unknown = (capture("identify", video=video) for video in ("again.mp4", "stranger.avi"))

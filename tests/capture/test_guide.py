@@ -125,6 +125,14 @@ def test_stripes_and_scratches_are_no_finger():
         assert not times_taken(Film("finger", seed, seed % 7 / 10, shape=(240, 320)).play(lambda _: None, 4.5, 2))
 
 
+def test_a_dim_forearm_must_stir_to_count(film):
+    def dimmed(path):
+        return ((frame // 4, time) for frame, time in film("wrist").play(path, 5.5, 2))
+
+    assert not times_taken(dimmed(lambda _: Offset()), "wrist")
+    assert times_taken(dimmed(trembling(np.random.default_rng(0))), "wrist")
+
+
 def test_bad_input_is_refused(film):
     for mistake in (
         lambda: Guide("elbow"),

@@ -31,7 +31,7 @@ _FORMAT = 1
 _SHIPPED = Path(__file__).with_name("wrist-cascade.json")
 _SMALLEST, _LARGEST = 0.28, 1.1  # windows, as shares of the frame's shorter side
 _LEAST_CONTRAST = 0.12  # a window's spread over its mean; less is bare ground, however its noise looks
-_LEAST_VOTES = 4  # windows that must agree
+_LEAST_VOTES = 3  # windows that must agree
 _LARGEST_FILE = 2**24
 
 

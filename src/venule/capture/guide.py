@@ -4,20 +4,20 @@ import io
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from venule.capture.cascade import Cascade, CascadeSource
-from venule.capture.hints import Guides, Hint, obstacle, poor_exposure, why_unseen
+from venule.capture.hints import Guides, Hint, may_be_furniture, obstacle, poor_exposure, why_unseen
 from venule.capture.sources import CaptureError
 from venule.capture.stillness import Anchor
 from venule.capture.tracking import Sighting, Tracker, track_region
 from venule.capture.traffic_light import TAKEN_AT, Light, TrafficLight
 from venule.errors import InvalidArgument, Reason, UnusableImage
-from venule.images import ImageSource, _decode, load_grey
+from venule.images import ImageSource, decode, load_grey
 from venule.regions import Region
 from venule.sites import Site
 
@@ -63,9 +63,9 @@ class _Notes:
 class Guide:
     """Leads one person at one camera through the red, amber, green sequence, again and again.
 
-    `site` is a site's name, or the recogniser that the samples are for.
-    `tracker` is "regions", "cascade" (the shipped one, for wrists), or a cascade or its file. The hand must be wider
-    than `inner` and lie within `outer`, as shares of the frame. Frames below `minimum_quality` do not count.
+    `site` is a site's name, or the recogniser that the samples are for. `tracker` is "regions", "cascade" (the shipped
+    one, for wrists), or a cascade or its file. The hand must be wider than `inner` and lie within `outer`, as shares of
+    the frame. Frames below `minimum_quality` do not count.
     """
 
     def __init__(
@@ -77,11 +77,11 @@ class Guide:
         outer: float = 1.0,
         minimum_quality: float = 0.0,
     ) -> None:
-        if not isinstance(site, str) and site.cropped:
+        if getattr(site, "cropped", False):
             raise InvalidArgument(
                 "guided capture gives raw frames, but this gallery or recogniser takes cropped regions"
             )
-        self.site = Site(site) if isinstance(site, str) else site.site
+        self.site = Site(getattr(site, "site", site))
         self._find_region: Tracker = partial(track_region, site=self.site)
         self._track: Tracker = self._find_region if tracker == "regions" else Cascade.load(tracker, self.site).track
         self._guides, self._minimum_quality = Guides(inner, outer), minimum_quality
@@ -98,14 +98,16 @@ class Guide:
         """Take the next frame, with its time in seconds on any clock."""
         if not math.isfinite(time):
             raise InvalidArgument(f"a frame's time is a number of seconds; got {time}")
-        pixels = frame if isinstance(frame, np.ndarray) else _decode(frame)
+        pixels = frame if isinstance(frame, np.ndarray) else decode(frame)
         grey, levels = _grey(pixels)
         light, notes = self._light, self._notes
         light.advance(float(time))
 
         if light.awaits_lift and self._anchor:
             # The picture must change too, or a tracker's lapse would pass for a lift.
-            fault = self._look(grey, levels)[1] if self._anchor.is_gone(grey) else None
+            sighting, fault = self._look(grey, levels) if self._anchor.is_gone(grey) else (None, None)
+            if sighting and may_be_furniture(self.site, sighting, grey, levels):
+                fault = Hint.TOO_DARK
             light.see_lift(gone=bool(fault))
             return self._guidance(grey, fault if fault and not light.awaits_lift else Hint.LIFT)
 
@@ -121,6 +123,9 @@ class Guide:
             box = np.array([*sighting.centre, sighting.width])
             if begins:
                 self._anchor, notes.usual_box, notes.best_merit = Anchor.on(grey, sighting), box, -math.inf
+            if self._anchor and not self._anchor.has_stirred and may_be_furniture(self.site, sighting, grey, levels):
+                light.postpone()
+                return replace(self._guidance(grey, Hint.TOO_DARK), light=Light.OFF)
             notes.usual_box = 0.85 * notes.usual_box + 0.15 * box
             if light.light is Light.GREEN and is_still and sighting.region:
                 merit = _merit(sighting.region, float(np.abs(box - notes.usual_box).max() / sighting.width))
@@ -197,7 +202,7 @@ class Guide:
         except UnusableImage as error:
             notes.unseen_at, notes.unseen_hint = light.now, why_unseen(grey, levels, error.reason)
             return None, Hint(notes.unseen_hint)
-        return sighting, sighting.region and poor_exposure(sighting.region, levels, self._minimum_quality)
+        return sighting, poor_exposure(sighting.region, levels, self._minimum_quality) if sighting.region else None
 
     def _guidance(
         self, grey: np.ndarray, hint: Hint, sighting: Sighting | None = None, best: bool = False, taken: bool = False

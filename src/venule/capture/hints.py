@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from enum import StrEnum
 
+import cv2
 import numpy as np
 
 from venule.capture.tracking import Sighting
@@ -14,6 +15,7 @@ from venule.regions.signal import measure_signal
 from venule.sites import Site
 
 _DARK = 16  # grey levels; skin dimmer than this has veins less than one level deep
+_DIM = 64  # grey levels; a hand is near the lamps, and what lies behind it is dimmer
 _LEAST_SHARE, _ENOUGH_PIXELS = 0.16, 96  # a hand with either is near enough, by default
 _OVERHANG = 0.12  # of the box, which may lie beyond the outer guide
 
@@ -98,6 +100,13 @@ def poor_exposure(region: Region, levels: float, minimum_quality: float) -> Hint
     if np.mean(region.pixels > 0.998) > 0.5:
         return Hint.TOO_BRIGHT
     return None if region.quality >= minimum_quality else Hint.UNCLEAR
+
+
+def may_be_furniture(site: Site, sighting: Sighting, grey: np.ndarray, levels: float) -> bool:
+    """A table's leg has much the outline of a forearm or a fist, so a dim one has yet to show that it is alive."""
+    side = max(round(sighting.width / 2), 1)
+    brightness = np.median(cv2.getRectSubPix(grey, (side, side), sighting.centre.tolist()))
+    return site in (Site.WRIST, Site.DORSAL) and bool(brightness * levels < _DIM)
 
 
 def why_unseen(grey: np.ndarray, levels: float, reason: Reason) -> Hint:

@@ -14,11 +14,12 @@ from venule.capture.tracking import Sighting
 from venule.regions.signal import blur
 from venule.regions.stripes import without_stripes
 
-MOST_WANDER = 0.14  # of the hand's width, between the extremes of a whole hold; a tremor stays well inside it
-
+# Between the extremes of a whole hold, as shares of the hand's width and of the frame; a tremor stays well inside.
+_MOST_WANDER, _MOST_OF_FRAME = 0.18, 0.08
 _WIDTH = 40  # of the hand in a patch, in pixels: veins still show, and noise is averaged away
 _MARGIN = 0.3  # of the width, so that the patch holds the hand's edges
 _WINDOW = 21
+_LEAST_STIR = 0.005  # of the width
 _LEAST_LIKENESS = 0.6
 _STEPS = np.linspace(0.15, 0.85, 4)
 
@@ -33,7 +34,9 @@ class Anchor:
     points: np.ndarray  # in the patch
     lowest: np.ndarray  # of each point's shifts so far
     highest: np.ndarray
+    most_wander: float  # in the patch
     strays: int = 0  # frames that were out of bounds
+    has_stirred: bool = False  # as every hand in the air does, and no furniture
 
     @classmethod
     def on(cls, grey: np.ndarray, sighting: Sighting) -> Self:
@@ -44,7 +47,8 @@ class Anchor:
         points = corners[0] + along * (corners[1] - corners[0]) + across * (corners[3] - corners[0])
         points = np.clip((points - bounds[0]) * size / (bounds[1] - bounds[0]), 0, size - 1).astype(np.float32)
         patch = _patch(grey, bounds.ravel(), size[::-1])
-        return cls(np.array(grey.shape), bounds.ravel(), patch, points, np.zeros_like(points), np.zeros_like(points))
+        wander = zoom * min(_MOST_WANDER * sighting.width, _MOST_OF_FRAME * min(grey.shape))
+        return cls(np.array(grey.shape), bounds.ravel(), patch, points, 0 * points, 0 * points, wander)
 
     def is_gone(self, grey: np.ndarray) -> bool:
         return self._view(grey) is None
@@ -59,8 +63,9 @@ class Anchor:
             shifts = (found - self.points) * followed
             lowest, highest = np.minimum(self.lowest, shifts), np.maximum(self.highest, shifts)
             # Not the mean: points on dirty glass never move, and points on bare skin go anywhere.
-            if np.quantile(np.hypot(*(highest - lowest).T), 0.6) <= MOST_WANDER * _WIDTH:
+            if np.quantile(np.hypot(*(highest - lowest).T), 0.6) <= self.most_wander:
                 self.lowest, self.highest = lowest, highest
+                self.has_stirred = self.has_stirred or _outline_shift(self.patch, view) > _LEAST_STIR * _WIDTH
                 return True
         self.strays += 1
         return False
@@ -78,6 +83,13 @@ def _patch(grey: np.ndarray, box: np.ndarray, shape: tuple[int, ...]) -> np.ndar
     left, top, right, bottom = box
     small = cv2.resize(without_stripes(grey)[top:bottom, left:right], tuple(shape[::-1]), interpolation=cv2.INTER_AREA)
     return cv2.log(small + np.float32(0.1 * small.mean() + 1e-6))
+
+
+def _outline_shift(before: np.ndarray, after: np.ndarray) -> float:
+    """A small shift across the strongest edges, in pixels. It is far less noisy than the flow of single points."""
+    slopes, change = np.array(np.gradient(blur(before, 2))), blur(after - before, 2)
+    slopes -= slopes.mean(axis=(1, 2), keepdims=True)  # so that a change of exposure is no shift
+    return float(np.hypot(*(slopes * change).sum(axis=(1, 2))) / ((slopes**2).sum() + 1e-9))
 
 
 def _texture(patch: np.ndarray) -> np.ndarray:

@@ -54,6 +54,10 @@ class TrafficLight:
         self.gone_since = min(self.gone_since, self.now) if gone else math.inf
         self.awaits_lift = self.now - self.gone_since < _LIFT
 
+    def postpone(self) -> None:
+        """The hold goes on, but counts from now."""
+        self.held_since = self.now
+
     def restart(self) -> None:
         self.held_since = math.inf
 

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from contextlib import closing, redirect_stdout
+from contextlib import closing, redirect_stdout, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -18,6 +18,7 @@ from venule.cli.common import (
     ModelOption,
     SeedOption,
     SiteOption,
+    printable,
     progress_bars,
     report,
 )
@@ -31,9 +32,10 @@ from venule.cli.gallery_options import (
     NoRegionsOption,
     counted,
     open_gallery,
-    printable,
 )
 from venule.decision import DEFAULT_FMR, DEFAULT_FPIR, threshold_for
+from venule.errors import UnusableImage
+from venule.files import check_writable
 from venule.sites import Site
 
 if TYPE_CHECKING:
@@ -135,13 +137,15 @@ def enroll(
         with open_gallery(location, key_file, site, model=model, no_regions=no_regions) as gallery:
             recognizer = gallery.recognizer
     except NoGallery:
+        if "://" not in location:
+            check_writable(Path(location))
         recognizer = Recognizer(site or Site.FINGER, model)
     least = 0 if allow_poor else recognizer.model.minimum_quality
     guide = Guide(recognizer, tracker=tracker, inner=inner, outer=outer, minimum_quality=least)
     taken: list[Any] = []
 
     def store(as_json: bool) -> None:
-        allowed = {
+        allowed: dict[str, Any] = {
             "allow_poor": allow_poor,
             "allow_inconsistent": allow_inconsistent,
             "allow_duplicate": allow_duplicate,
@@ -178,8 +182,9 @@ def verify(
     """Take one sample, and check it against one enrolled identity."""
     from venule.capture import Guide
 
-    threshold_for(fmr)  # before anyone holds still for nothing
     with open_gallery(location, key_file, site) as gallery:
+        with suppress(UnusableImage):  # a wrong name or rate is refused before anyone holds still for nothing
+            gallery.verify(identity, b"", fmr)
         guide = Guide(gallery.recognizer, tracker=tracker, inner=inner, outer=outer)
     taken: list[Any] = []
     _take(guide, source, timeout, taken.append)
@@ -226,7 +231,6 @@ def train_cascade(
 ) -> None:
     """Train a boosted Haar cascade, for --tracker."""
     from venule.capture import cascade_training
-    from venule.files import check_writable
 
     check_writable(out)
     with progress_bars() as progress:
