@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from venule.images import resized
 from venule.regions.checks import check_cropped, check_frame, check_region
 from venule.regions.dorsal import locate_dorsal
 from venule.regions.finger import locate_finger
@@ -41,9 +42,7 @@ def _fitted(grey: np.ndarray, site: Site) -> np.ndarray:
     """A ready region at the site's own size."""
     if site is Site.FINGER and grey.shape[0] > grey.shape[1]:
         grey = np.rot90(grey)
-    height, width = SHAPES[site]
-    shrinks = grey.shape[0] >= height and grey.shape[1] >= width
-    return cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
+    return resized(grey, SHAPES[site])
 
 
 def _clipped(pixels: np.ndarray) -> np.ndarray:

@@ -22,8 +22,22 @@ class Pyramid:
     """A frame at halving sizes, so that an arm of any size is seen through pixels that suit it."""
 
     def __init__(self, grey: np.ndarray) -> None:
-        self.shape = grey.shape
+        self.size = complex(*grey.shape[::-1])
         self._levels = [grey]
+
+    def prominence(self, disc: Disc) -> float:
+        """A weight that favours what is large and in the middle of the frame, as a hand held to a camera is."""
+        return (1.2 - abs(2 * disc.centre - self.size) / abs(self.size)) * math.sqrt(self.share(disc))
+
+    def share(self, disc: Disc) -> float:
+        """The disc's width, as a share of the frame's longer side."""
+        return 2 * disc.radius / max(self.size.real, self.size.imag)
+
+    def room(self, disc: Disc, way: int) -> float:
+        """Columns of a view from the disc to the frame's border, along its heading (`way` 1) or against it (-1)."""
+        step, ahead = way * disc.heading * disc.radius / RADIUS, self.size - disc.centre
+        axes = ((step.real, ahead.real, disc.centre.real), (step.imag, ahead.imag, disc.centre.imag))
+        return min((after if speed > 0 else before) / (abs(speed) + 1e-9) for speed, after, before in axes)
 
     def view(self, to_frame: np.ndarray, size: tuple[int, int]) -> np.ndarray:
         level = max(int(math.log2(math.hypot(*to_frame[0, :2])) + 0.3), 0)
@@ -80,15 +94,19 @@ def follow_arm(frame: Pyramid, disc: Disc, reach: float) -> Arm:
     # The floor keeps things in a dim ground from having edges as strong as the skin's.
     logs = cv2.GaussianBlur(cv2.log(view + np.float32(0.6 * disc.brightness + 0.01)), (5, 5), 0.7) * disc.polarity
     slope = cv2.Sobel(logs, -1, 0, 1, scale=1 / 8)
-    rows, trust = _edges(slope, corner, step, complex(*frame.shape[::-1]))
+    rows, trust = _edges(slope, corner, step, frame.size)
     return Arm(disc, to_frame, logs, rows, trust, np.maximum(rows[1] - rows[0], 1), _lanes(logs, rows))
 
 
 @kernel
 def _edges(slope: np.ndarray, corner: complex, step: complex, size: complex) -> tuple[np.ndarray, np.ndarray]:
-    """The best paths that graze the disc, and their trust. The other arguments place the view in the frame."""
+    """The best paths that graze the disc, and their trust. `slope` is cleared outside a frame of `size`."""
     height, width = slope.shape
-    rows, trust = np.empty((2, width)), np.zeros((2, width))
+    for y in range(height):
+        for x in range(width):
+            point = corner + step * complex(x, y)
+            slope[y, x] *= (point.real > 0) & (point.real < size.real) & (point.imag > 0) & (point.imag < size.imag)
+    rows, trust = np.empty((2, width)), np.empty((2, width))
     evidence = np.empty_like(slope)
     for edge in range(2):
         side = np.float32(1 - 2 * edge)
@@ -101,9 +119,7 @@ def _edges(slope: np.ndarray, corner: complex, step: complex, size: complex) -> 
         for x, y in enumerate(best_paths(evidence, 1)[0]):
             above, below = slope[max(y - 1, 0), x] ** 2, slope[min(y + 1, height - 1), x] ** 2
             rows[edge, x] = y + (below - above) / (above + below + slope[y, x] ** 2 + 1e-6)
-            point = corner + step * complex(x, y)
-            if 0 < point.real < size.real and 0 < point.imag < size.imag:
-                trust[edge, x] = evidence[y, x] / _SUPPLE
+            trust[edge, x] = evidence[y, x] / _SUPPLE
     return rows, trust
 
 
@@ -138,7 +154,7 @@ def _measure(
         slopes[edge] = (weights * offsets * outline).sum() / (weights * offsets * offsets).sum()
         crookedness += np.abs(outline - means[edge] - slopes[edge] * offsets).mean() / width / 2
         for index in range(len(ground)):
-            row = outline[index // 3] + (2 * edge - 1) * 0.1 * (1 + index % 3) * width
+            row = outline[index // 3] + (2 * edge - 1) * (0.15 + 0.2 * (index % 3)) * width
             ground[index] = logs[min(max(round(row), 0), len(logs) - 1), start + index // 3]
         ground.sort()
         contrasts[edge] = skin - ground[3 * len(ground) // 5]

@@ -41,7 +41,10 @@ def find_discs(grey: np.ndarray) -> list[Disc]:
             depth = cv2.distanceTransform(inside.view(np.uint8), cv2.DIST_L2, 5)
             found += _rated_discs(small, depth, polarity, float(high) ** 2)
     discs: list[Disc] = []
-    for _, x, y, radius, angle, polarity, brightness, lit, level in sorted(found, reverse=True):
+    found.sort(reverse=True)
+    for merit, x, y, radius, angle, polarity, brightness, lit, level in found:
+        if polarity < 0 and found[0][5] > 0 and merit < 0.7 * found[0][0]:  # only the ground beside a bright arm
+            continue
         centre = (complex(x, y) + 0.5 + 0.5j) * zoom - 0.5 - 0.5j
         disc = Disc(centre, radius * zoom, complex(math.cos(angle), math.sin(angle)), polarity, brightness, lit, level)
         if not any(_alike(disc, other) for other in discs):
@@ -81,8 +84,10 @@ def _rated_discs(
         taken.append((x, y, float(depth[y, x])))
         contrast, radius, angle, brightness = _best_sides(image, x, y, float(depth[y, x]), polarity)
         if contrast > _LEAST_CONTRAST:
-            lit = min(math.sqrt(brightness / brightest * 1.5), 1.0) if polarity > 0 else _DARK_ARM
+            lit = min(1.3 * brightness / brightest, 1.0) ** 0.75 if polarity > 0 else _DARK_ARM
             level = brightness * (1 - 0.6 * contrast) ** polarity
+            if polarity < 0 and brightness < (1 - contrast) * 0.55 * brightest:  # no backdrop: a shadow in a dim room
+                continue
             discs.append((contrast * lit * math.sqrt(radius), x, y, radius, angle, polarity, brightness, lit, level))
         if len(taken) > _DISCS_A_LEVEL:
             break

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from venule.errors import Reason, UnusableImage
+from venule.regions.corners import without_black_corners
 from venule.regions.discs import find_discs
 from venule.regions.fist import Fist, find_fist
 from venule.regions.palm import CLEAR_MISFIT, OpenHand, likeliest, read_hands, read_hands_on
@@ -13,32 +14,31 @@ from venule.regions.sampling import Grid
 
 _OPEN_SIDE, _OPEN_DEPTH = 1.45, 0.85  # in distances between the outer valleys of the fingers
 _FIST_SIDE = 1.55  # in half-widths of the hand
-_LEAST_FINGER = 0.9  # palm radii
-_LOOKS = 3  # for fingers, on a doubtful fist
-_SURE_MERIT, _LONG_FIST = 0.6, 1.5
+_LEAST_FINGER = 1.1  # palm radii
+_SURE_MERIT = 0.6
+_LONG_FIST = 1.65  # in half-widths of the hand; longer, it may be an open hand with its fingers together
 _RIM = 0.06  # of the hand's width; the skin curves away there, alike on every hand
 
 
 def locate_dorsal(grey: np.ndarray, shape: tuple[int, int]) -> Grid:
     """An open hand's outline can pass for a long fist's, and a fist's grooves for valleys, so fingers decide."""
+    grey = without_black_corners(grey)
     if discs := find_discs(grey):
-        polarities = sorted({discs[0].polarity, 1})  # the ground between fingers can pass for a dark hand
-        readings = read_hands(grey, polarities)
-        on_discs = filter(
-            _has_fingers, read_hands_on(grey, [disc for disc in discs[:_LOOKS] if disc.polarity in polarities])
-        )
-        hand = likeliest(filter(_has_fingers, islice(readings, 1)))
+        polarity = discs[0].polarity
+        readings = read_hands(grey, [polarity])
+        hand, fist = likeliest(filter(_has_fingers, islice(readings, 1))), None
         if hand is None or hand.valleys.misfit > CLEAR_MISFIT:
             fist = find_fist(grey, discs)
-            if fist is None:
-                hand = likeliest(chain([hand], on_discs, readings))
-            elif hand or fist.merit < _SURE_MERIT or fist.length > _LONG_FIST:
-                hand = likeliest(filter(_has_fingers, chain([hand], islice(readings, 2), on_discs)))
-            if fist and not hand:
-                return _square_on(fist, shape)
+        if fist and (hand or fist.merit < _SURE_MERIT or fist.length > _LONG_FIST):
+            on_discs = read_hands_on(grey, [fist.disc, *(disc for disc in discs[:2] if disc.polarity == polarity)])
+            hand = likeliest(filter(_has_fingers, chain([hand], islice(readings, 2), on_discs)))
+        elif not fist:  # fingertips may be out of view
+            hand = likeliest(chain([hand], islice(readings, 3), filter(_has_fingers, read_hands_on(grey, discs[:2]))))
         if hand:
             return hand.square(shape, _OPEN_SIDE, _OPEN_DEPTH)
-    raise UnusableImage(Reason.NO_REGION, "no hand is in view: a whole fist, or the roots of four fingers, must show")
+        if fist:
+            return _square_on(fist, shape)
+    raise UnusableImage(Reason.NO_REGION, "no hand is in view: a fist, or the roots of four fingers, must show")
 
 
 def _has_fingers(hand: OpenHand | None) -> bool:

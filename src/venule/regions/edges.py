@@ -1,4 +1,4 @@
-"""The two long edges of a finger or a wrist, at any angle and on any ground."""
+"""The two long edges of a finger, at any angle and on any ground."""
 
 import itertools
 import math

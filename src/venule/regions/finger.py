@@ -14,6 +14,8 @@ from venule.regions.sampling import Grid
 HALF_ANGLE = 1.15  # radians to each side; beyond it the skin is seen too obliquely
 LENGTH = 2.5  # the finger widths that a typical frame shows
 
+_LEAST_EDGE_STEP = 0.35  # the faintest real fingers have about 0.5
+_ACROSS_EDGE = np.linspace(-0.2, 0.3, 20, dtype=np.float32)[:, None, None]  # in widths, outwards
 _KNOTS = 14  # of each edge's curve
 _STIFFNESS = 0.5
 _PARALLEL = 0.05  # how strongly the edges are held to one width
@@ -28,7 +30,25 @@ def locate_finger(grey: np.ndarray, shape: tuple[int, int]) -> Grid:
         raise UnusableImage(Reason.NO_REGION, "no finger is in view: both of its edges must show")
     # The width follows the finger's distance but also its roll; the frame's length follows neither. Their geometric
     # mean halves both errors, and leaves the matcher a stretch that it can absorb.
-    return unwrap(edges, shape, lambda width: math.sqrt(LENGTH * width * min(edges.chord, 1.4 * LENGTH * width)))
+    grid = unwrap(edges, shape, lambda width: math.sqrt(LENGTH * width * min(edges.chord, 1.4 * LENGTH * width)))
+    if edge_step(grey, grid) < _LEAST_EDGE_STEP:
+        raise UnusableImage(Reason.NO_REGION, "no finger is in view: nothing stands out from the ground")
+    return grid
+
+
+def edge_step(grey: np.ndarray, grid: Grid) -> float:
+    """How far the log brightness changes across a limb's clearer edge, along most of its length.
+
+    In an empty scene, the best pair of edges is made of stripes and scratches, and this is small.
+    """
+    top, bottom = np.dstack([grid.x[[0, -1]], grid.y[[0, -1]]])
+    steps = []
+    for edge, other in ((top, bottom), (bottom, top)):
+        places = edge + _ACROSS_EDGE * (edge - other)
+        strip = cv2.remap(grey, places[..., 0], places[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        shades = cv2.blur(strip, (15, 3)) + (0.1 * cv2.mean(strip)[0] + 1e-6)
+        steps.append(np.sort(shades.max(axis=0) / shades.min(axis=0))[int(0.35 * len(edge))])
+    return math.log(max(steps))
 
 
 def unwrap(edges: Edges, shape: tuple[int, int], length_for: Callable[[float], float]) -> Grid:

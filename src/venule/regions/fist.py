@@ -12,13 +12,17 @@ from venule.regions.discs import Disc
 
 _CLEAR_MERIT = 0.75
 _LEAST_MERIT = 0.22
+_LEAST_SHARE = 0.09  # of the frame's longer side; clutter is full of smaller lumps
 _REACH = 3.6
 _TURNS = np.exp(1j * np.pi * np.array([1 / 3, 2 / 3]))
+_LEAST_DROP = 0.1  # in log brightness, from the knuckles to the ground
+_CUT_OFF, _CUT_WORTH = 0.4, 0.55  # how far beyond the frame an unseen front is guessed to lie, and its merit
 _ROUGH = 0.11
 
 # A fist's shape, in half-widths of the hand from the middle of its back towards the knuckles.
 _STATIONS = np.linspace(-1.8, 0.8, 27)
 _NARROWING = np.interp(_STATIONS, (-1.3, -0.9, -0.5, 0, 0.5, 0.8), (0.3, 0.23, 0.1, 0, -0.02, 0.03))
+_SWELLINGS = (0.05, 0.16, 0.43, 0.55)  # by what share a wrist is narrower: surely between the middle two
 _BUILDS = (0.8, 1.05, 1.3)  # times that narrowing, from a thick wrist to a slender one
 _LENGTH = 1.4  # to the fist's front
 _LENGTHS = np.linspace(1, 2.2, 13)  # more or less of the fingers shows as the fist tips
@@ -34,8 +38,9 @@ class Fist(NamedTuple):
 def find_fist(grey: np.ndarray, discs: list[Disc]) -> Fist | None:
     frame, best = Pyramid(grey), None
     for fist in _candidates(frame, discs):
-        if (settled := _settled(frame, fist)) and settled.merit > (best.merit if best else _LEAST_MERIT):
-            best = settled
+        settled = _settled(frame, fist)
+        if settled and settled.merit > _LEAST_MERIT and frame.share(settled.disc) > _LEAST_SHARE:
+            best = max(best or settled, settled, key=lambda fist: fist.merit * frame.prominence(fist.disc))
             if best.merit > _CLEAR_MERIT:
                 break
     return best
@@ -47,7 +52,7 @@ def _candidates(frame: Pyramid, discs: list[Disc]) -> Iterator[Fist]:
     # A fist in a dark sleeve is nearly round, so its clearest sides may not lie along the arm.
     for disc in discs + [disc._replace(heading=disc.heading * turn) for disc in discs[:2] for turn in _TURNS]:
         arm = follow_arm(frame, disc, _REACH)
-        for fist in filter(None, (_fist_along(arm, way) for way in (1, -1))):
+        for fist in filter(None, (_fist_along(frame, arm, way) for way in (1, -1))):
             if fist.merit > 0.6 * _CLEAR_MERIT:
                 yield fist
             elif fist.merit > _LEAST_MERIT / 4:
@@ -58,7 +63,7 @@ def _candidates(frame: Pyramid, discs: list[Disc]) -> Iterator[Fist]:
 def _settled(frame: Pyramid, fist: Fist) -> Fist | None:
     """Each look along the fist's own axis places it more truly."""
     for _ in range(3):
-        before, again = fist.disc, _fist_along(follow_arm(frame, fist.disc, _REACH), 1)
+        before, again = fist.disc, _fist_along(frame, follow_arm(frame, fist.disc, _REACH), 1)
         if again is None:
             return None
         fist = again
@@ -67,19 +72,29 @@ def _settled(frame: Pyramid, fist: Fist) -> Fist | None:
     return fist
 
 
-def _fist_along(arm: Arm, way: int) -> Fist | None:
+def _fist_along(frame: Pyramid, arm: Arm, way: int) -> Fist | None:
     """The fist whose knuckles lie to the right (`way` 1) or the left (-1) of the view's centre."""
     front, drop = _front(arm.logs, way)
-    if drop < 0.1:
+    middle, ahead, behind = len(arm.widths) // 2, frame.room(arm.disc, way), frame.room(arm.disc, -way)
+    is_cut = ahead < 2.2 * RADIUS and (drop < 2.5 * _LEAST_DROP or abs(front - middle) > ahead)
+    if is_cut:  # a close-up may leave out the knuckles, but then an arm must lead out of it
+        back, drop_behind = _front(arm.logs, -way)
+        if drop_behind > max(drop, 3 * _LEAST_DROP) and abs(back - middle) < min(behind, 2.2 * RADIUS):
+            return None
+        front = middle + way * (ahead + _CUT_OFF * RADIUS)
+    elif drop < _LEAST_DROP:
         return None
     length, radius, misfit, swelling, forearm = _fit(arm.widths, arm.trust, front, way)
     if not 0.6 < radius / RADIUS < 1.7:
         return None
     centre = front - way * length * radius
-    sides, hand = (arm.stretch(centre - way * back * radius, centre + way * 0.6 * radius) for back in (1.2, 0.3))
-    outlined = sides.clarity * (0.55 + 1.7 * forearm)
-    closed = min(drop / max(hand.standing, 0.1), 1) * min(hand.standing / 0.2, 1)
-    shapely = math.exp(-((misfit / 0.08) ** 2)) * min(swelling / 0.18, 1)  # a cuff or a finger ends without swelling
+    sides, hand = (arm.stretch(centre - way * back * radius, centre + way * 0.5 * radius) for back in (1.3, 0.3))
+    unseen = min(max((2.8 - (behind + way * (centre - middle)) / radius) / 1.4, 0), 1)  # of the forearm
+    outlined = sides.clarity * (0.55 + 1.7 * forearm + 0.4 * unseen) * min(hand.standing / 0.25, 1)
+    closed = _CUT_WORTH if is_cut else min(drop / max(hand.standing, _LEAST_DROP), 1)
+    shapely = math.exp(-((misfit / 0.08) ** 2)) * np.interp(
+        swelling, _SWELLINGS, (0, 1, 1, 0.3)
+    )  # a cuff or a finger ends without swelling
     calm = 1 / (1 + (hand.roughness / _ROUGH) ** 4)
     merit = outlined * closed * shapely * calm * arm.disc.lit
     return Fist(merit, arm.disc_at(centre, sides, 2 * radius, way), length, arm)
@@ -124,12 +139,12 @@ def _fit(widths: np.ndarray, trust: np.ndarray, front: float, way: int) -> tuple
                 weight = (min(trust[0, x], trust[1, x]) + 1e-3) * (0.4 if station < -1.05 else 1)  # cuffs come here
                 error += weight * min(abs(widths[x] / radii[index] / 2 - 1 + build * _NARROWING[step]), 0.15)
                 total += weight
-            misfits[index] = min(misfits[index], error / total + 0.03 * (length - _LENGTH) ** 2)
-    shares = np.exp((misfits.min() - misfits) / 0.008)  # a blend is steadier than the single best
+            misfits[index] = min(misfits[index], error / total + 0.08 * (length - _LENGTH) ** 2)
+    shares = np.exp((misfits.min() - misfits) / 0.02)  # a blend is steadier than the single best
     length, radius = (shares * _LENGTHS).sum() / shares.sum(), (shares * radii).sum() / shares.sum()
     swelling = forearm = 0.0
     for step in range(8):
-        swelling = max(swelling, 1 - widths[column((length + 0.5 + step / 6) * radius)] / radius / 2)
+        swelling = max(swelling, 1 - widths[column((length + 0.5 + step / 10) * radius)] / radius / 2)
         x = column((length + 1.4 + step / 5) * radius)
         forearm += min(trust[0, x], trust[1, x]) * (0.9 < widths[x] / radius < 2.5) / 8
     return length, radius, misfits.min(), swelling, forearm

@@ -43,7 +43,10 @@ def outer_valleys(image: np.ndarray, silhouette: np.ndarray, centre: np.ndarray,
         gape = max(math.dist(points[dip - reach], points[(dip + reach) % len(points)]) for dip in trio)
         return spacing + 0.5 * shading + sum(oddness for _, oddness in fingers) + 3 * max(gape - 0.25, 0)
 
-    trios = [trio[turn:] + trio[:turn] for trio in itertools.combinations(dips, 3) for turn in range(3)]
+    places = dict(zip(dips, points[dips].tolist(), strict=True))
+    close = {(a, b) for a, b in itertools.permutations(dips, 2) if 0.25 <= math.dist(places[a], places[b]) <= 0.95}
+    turned = (trio[turn:] + trio[:turn] for trio in itertools.combinations(dips, 3) for turn in range(3))
+    trios = (trio for trio in turned if trio[:2] in close and trio[1:] in close)
     least, best = min(((misfit(trio), trio) for trio in trios), default=(math.inf, ()))
     if math.isinf(least):
         return None
@@ -73,7 +76,7 @@ def _dips(distances: np.ndarray, depth: float) -> list[int]:
 def _misplacement(valleys: np.ndarray) -> float:
     a, b, c = valleys.tolist()
     first, second, both = math.dist(a, b), math.dist(b, c), math.dist(a, c)
-    if min(first, second) < 0.25 or max(first, second) > 0.95 or both < 0.8 * (first + second) or math.hypot(*b) > 2.4:
+    if both < 0.8 * (first + second) or math.hypot(*b) > 2.4:
         return math.inf
     # Where fingers touch, the notch between their tips passes for a valley; it lies too far out.
     nearest, _, furthest = sorted(math.hypot(*valley) for valley in (a, b, c))

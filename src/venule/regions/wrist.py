@@ -9,6 +9,7 @@ import numpy as np
 from venule.errors import Reason, UnusableImage
 from venule.jit import kernel
 from venule.regions.arm import RADIUS, Arm, Pyramid, follow_arm
+from venule.regions.corners import without_black_corners
 from venule.regions.discs import Disc, find_discs
 from venule.regions.edges import Edges
 from venule.regions.finger import unwrap
@@ -17,15 +18,19 @@ from venule.regions.sampling import Grid
 LENGTH = 1.1  # of the region, in wrist widths
 SETBACK = 0.72  # from where the hand begins to the region's centre, likewise
 
+_REACH = 5
 _HAND_BEGINS = 1.14  # times the wrist's width
 _LEAST_FLARE = 1.19  # in under a width; a forearm widens less towards the elbow
 _LEAST_TRUST = 0.2
 _LEAST_CLARITY = 0.3
 _LEAST_STANDING = 0.13
 _LEAST_CLOSE_UP = 0.22  # of the frame's shorter side: a narrower wrist must show its hand
+_LEAST_SHARE = 0.08  # of the frame's longer side
 _HAND_WORTH = 3  # a hand beyond a stretch of limb makes it this much likelier to be a wrist
-_CLEAR_MERIT = 0.6
-_SEAM = 0.042  # the log step a pixel, right across the arm, of a cuff or a strap; a crease is fainter
+_LEAST_MERIT, _CLEAR_MERIT = 0.12, 0.55
+_BEFORE_LESS_AFTER = np.repeat([1 / 4, 0, -1 / 4], [4, 7, 4])
+_SEAM = 0.07  # the log step a pixel, right across the arm, of a cuff or a strap; a crease is fainter
+_LEDGE = 0.55  # both edges step out this steeply at a cuff; a hand flares more gently
 _OTHER_SHADE = 0.28  # the log brightness by which cloth differs from the skin beside it
 
 
@@ -36,24 +41,35 @@ class _Wrist(NamedTuple):
 
 
 def locate_wrist(grey: np.ndarray, shape: tuple[int, int]) -> Grid:
+    grey = without_black_corners(grey)
     frame, best = Pyramid(grey), None
     for disc in find_discs(grey):
-        for wrist in _wrists(follow_arm(frame, disc, 5), grey.shape):
+        for wrist in _wrists(_followed_straight(frame, disc), frame):
             best = wrist if best is None or wrist.merit > best.merit else best
         if best and best.merit > _CLEAR_MERIT:
             break
-    if best is None:
+    if best is None or best.merit < _LEAST_MERIT:
         raise UnusableImage(Reason.NO_REGION, "no wrist is in view: bare skin and both of its edges must show")
     disc = best.disc
     if best.has_hand:  # seen along its own axis, the flare is placed more truly
-        again = (wrist.disc for wrist in _wrists(follow_arm(frame, disc, 3.5), grey.shape) if wrist.has_hand)
+        again = (wrist.disc for wrist in _wrists(follow_arm(frame, disc, 3.5), frame) if wrist.has_hand)
         disc = next((other for other in again if abs(other.centre - disc.centre) < disc.radius), disc)
     return _unwrapped(follow_arm(frame, disc, 1.5), shape)
 
 
-def _wrists(arm: Arm, frame_shape: tuple[int, ...]) -> Iterator[_Wrist]:
+def _followed_straight(frame: Pyramid, disc: Disc) -> Arm:
+    """A disc's heading is rough, and a cuff shows as a seam only if it runs nearly square to the view."""
+    arm = follow_arm(frame, disc, _REACH)
+    middle = len(arm.widths) // 2
+    near = arm.stretch(middle - RADIUS, middle + RADIUS)
+    if abs(near.slope) > 0.2 and near.clarity > _LEAST_TRUST:
+        return follow_arm(frame, arm.disc_at(middle, near, near.width, 1), _REACH)
+    return arm
+
+
+def _wrists(arm: Arm, frame: Pyramid) -> Iterator[_Wrist]:
     """In each bare stretch: the place before a flare and, for a close-up, the one nearest the frame's centre."""
-    frame_centre, zoom = complex(*frame_shape[::-1]) / 2, arm.disc.radius / RADIUS
+    frame_centre, zoom = frame.size / 2, arm.disc.radius / RADIUS
     nearest = len(arm.widths) // 2 + ((frame_centre - arm.disc.centre) / arm.disc.heading).real / zoom
     for run in _runs((arm.trust.max(axis=0) > _LEAST_TRUST) & ~_seams(arm)):
         outlined = run[arm.trust[:, run].min(axis=0) > _LEAST_TRUST]
@@ -64,14 +80,13 @@ def _wrists(arm: Arm, frame_shape: tuple[int, ...]) -> Iterator[_Wrist]:
             flare, steps = _flare(widths[::way].copy())
             if flare > _LEAST_FLARE:
                 places.append((run[::way][0] + way * steps, way))
-        if (width := widths[len(run) // 2]) * zoom > _LEAST_CLOSE_UP * min(frame_shape):
+        if (width := widths[len(run) // 2]) * zoom > _LEAST_CLOSE_UP * min(frame.size.real, frame.size.imag):
             margin = min(LENGTH * width, len(run) - 1) / 2
             places.append((min(max(nearest, run[0] + margin), run[-1] - margin), 0))
         for column, way in places:
-            if wrist := _judged(arm, run, widths, column, way):
-                off_centre = abs(wrist.disc.centre - frame_centre) / abs(frame_centre)
-                size = wrist.disc.radius / abs(frame_centre)
-                yield wrist._replace(merit=wrist.merit * (1.2 - off_centre) * (1.5 * size) ** 0.5)
+            wrist = _judged(arm, run, widths, column, way)
+            if wrist and frame.share(wrist.disc) > _LEAST_SHARE:
+                yield wrist._replace(merit=wrist.merit * frame.prominence(wrist.disc))
 
 
 def _judged(arm: Arm, run: np.ndarray, widths: np.ndarray, column: float, way: int) -> _Wrist | None:
@@ -83,7 +98,9 @@ def _judged(arm: Arm, run: np.ndarray, widths: np.ndarray, column: float, way: i
     near = arm.stretch(start, stop)
     if near.clarity < _LEAST_CLARITY or near.standing < _LEAST_STANDING or near.crookedness > 0.03 or near.taper > 0.35:
         return None
-    if widths[np.abs(run - column) < 0.8 * width].min() < 0.78 * width:  # a bulge is a hand
+    beside = np.s_[max(round(column - 1.3 * width), 0) : round(column + 1.3 * width)]
+    narrower = (arm.widths[beside] < 0.82 * width) & (arm.trust[:, beside].min(axis=0) > 2 * _LEAST_TRUST)
+    if not way and np.count_nonzero(narrower) > 0.15 * width:  # a hand or a sleeve; the wrist is narrower
         return None
     merit = near.clarity * ((stop - start) / width) ** 0.5 / (1 + 30 * near.crookedness + 10 * near.roughness)
     disc = arm.disc_at(column, near, near.width, way or 1)
@@ -109,7 +126,14 @@ def _flare(widths: np.ndarray) -> tuple[float, float]:
 def _seams(arm: Arm) -> np.ndarray:
     """The columns where the edge of a sleeve or a strap runs across, perhaps askew."""
     steps = np.abs(cv2.Sobel(arm.lanes[::2], -1, 1, 0, ksize=1, scale=0.5))
-    return (cv2.dilate(steps, np.ones((1, 5), np.uint8)) > _SEAM).sum(axis=0) >= len(steps) - 2
+    steps = np.sort(cv2.dilate(steps, np.ones((1, 5), np.uint8)), axis=0)[2]
+    changes = np.abs(np.convolve(np.pad(arm.lanes.mean(axis=0), 7, "edge"), _BEFORE_LESS_AFTER, "valid"))
+    upper, lower = cv2.Sobel(arm.rows, -1, 1, 0, ksize=1, scale=0.5)
+    ledges = (
+        (upper * lower < 0) & (np.minimum(abs(upper), abs(lower)) > _LEDGE) & (arm.trust.min(axis=0) > _LEAST_TRUST)
+    )
+    # A crease has the same skin on both sides.
+    return ledges | (steps > _SEAM * np.where(changes > _OTHER_SHADE / 2, 0.7, 1))
 
 
 def _runs(flags: np.ndarray) -> list[np.ndarray]:
