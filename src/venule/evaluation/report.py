@@ -24,7 +24,7 @@ _PICTURE_SIDE = 240
 
 def write_report(evaluation: Evaluation, folder: Path, pictures: Mapping[str, Path] | None = None) -> Path:
     """`pictures` maps images' names to their files; only with it does the page show the worst pairs."""
-    from venule.evaluation.plots import PLOTS, draw_plots  # Matplotlib takes half a second to load
+    from venule.evaluation.plots import PLOTS, draw_plots  # ReportLab is loaded only for --out
 
     write_atomically(folder / "metrics.json", json.dumps(to_json(evaluation), indent=1, allow_nan=False).encode())
     plots = draw_plots(evaluation.systems)
