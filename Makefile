@@ -13,6 +13,7 @@ test: .venv/everything
 lint: .venv/everything
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 $(BIN)/pip:
