@@ -12,8 +12,9 @@ from venule.regions.fist import Fist, find_fist
 from venule.regions.palm import CLEAR_MISFIT, OpenHand, likeliest, read_hands, read_hands_on
 from venule.regions.sampling import Grid
 
-_OPEN_SIDE, _OPEN_DEPTH = 1.45, 0.85  # in distances between the outer valleys of the fingers
+_OPEN_SIDE, _OPEN_DEPTH = 1.45, 0.95  # in distances between the outer valleys of the fingers
 _FIST_SIDE = 1.55  # in half-widths of the hand
+_FIST_SETBACK = 0.15  # likewise, from its middle: away from the knuckles, which look alike on every hand
 _LEAST_FINGER = 1.1  # palm radii
 _SURE_MERIT = 0.6
 _LONG_FIST = 1.65  # in half-widths of the hand; longer, it may be an open hand with its fingers together
@@ -48,7 +49,7 @@ def _has_fingers(hand: OpenHand | None) -> bool:
 def _square_on(fist: Fist, shape: tuple[int, int]) -> Grid:
     disc, arm = fist.disc, fist.arm
     steps = np.linspace(-_FIST_SIDE / 2, _FIST_SIDE / 2, shape[0]) * disc.radius
-    points = disc.centre + disc.heading * (1j * steps - steps[:, None])
+    points = disc.centre + disc.heading * (1j * steps - steps[:, None] - _FIST_SETBACK * disc.radius)
     grid = Grid(points.real.astype(np.float32), points.imag.astype(np.float32), np.ones(shape, bool))
     in_view = Grid.through(cv2.invertAffineTransform(arm.to_frame), *grid)
     columns = np.clip(np.rint(in_view.x).astype(np.intp), 0, len(arm.widths) - 1)

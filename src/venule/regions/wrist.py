@@ -69,8 +69,8 @@ def _followed_straight(frame: Pyramid, disc: Disc) -> Arm:
 
 def _wrists(arm: Arm, frame: Pyramid) -> Iterator[_Wrist]:
     """In each bare stretch: the place before a flare and, for a close-up, the one nearest the frame's centre."""
-    frame_centre, zoom = frame.size / 2, arm.disc.radius / RADIUS
-    nearest = len(arm.widths) // 2 + ((frame_centre - arm.disc.centre) / arm.disc.heading).real / zoom
+    middle, zoom = len(arm.widths) // 2, arm.disc.radius / RADIUS
+    nearest = middle + ((frame.size / 2 - arm.disc.centre) / arm.disc.heading).real / zoom
     for run in _runs((arm.trust.max(axis=0) > _LEAST_TRUST) & ~_seams(arm)):
         outlined = run[arm.trust[:, run].min(axis=0) > _LEAST_TRUST]
         if len(outlined) < RADIUS:
@@ -80,7 +80,10 @@ def _wrists(arm: Arm, frame: Pyramid) -> Iterator[_Wrist]:
             flare, steps = _flare(widths[::way].copy())
             if flare > _LEAST_FLARE:
                 places.append((run[::way][0] + way * steps, way))
-        if (width := widths[len(run) // 2]) * zoom > _LEAST_CLOSE_UP * min(frame.size.real, frame.size.imag):
+        width = widths[len(run) // 2]
+        gap = min(middle + frame.room(arm.disc, 1) - run[-1], run[0] - middle + frame.room(arm.disc, -1))
+        is_limb = gap < 0.4 * width or len(run) > 1.5 * width  # it leaves the frame, or is longer than a lump
+        if is_limb and width * zoom > _LEAST_CLOSE_UP * min(frame.size.real, frame.size.imag):
             margin = min(LENGTH * width, len(run) - 1) / 2
             places.append((min(max(nearest, run[0] + margin), run[-1] - margin), 0))
         for column, way in places:

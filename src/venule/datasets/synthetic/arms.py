@@ -18,7 +18,7 @@ _ALONG, _ACROSS = np.meshgrid(*(np.arange(_CANVAS[1 - axis], dtype=np.float32) -
 _JOINT = -72.0  # where the hand meets the forearm
 _STATIONS = (-360, -220, -140, -95, -76, -55, -25, 10, 48)
 _HALF_WIDTHS = (60, 53, 46, 43, 43, 50, 60, 63, 60)
-_REGIONS = {Site.WRIST: (-125.0, 90.0), Site.DORSAL: (0.0, 95.0)}  # the centre along x, and the width
+_REGIONS = {Site.WRIST: (-125.0, 90.0), Site.DORSAL: (-10.0, 95.0)}  # the centre along x, and the width
 
 
 def pose_arm(
