@@ -39,9 +39,9 @@ def test_counts_across_the_gallery_equal_counts_code_by_code(seed, shape, count)
     assert counts[: len(grids)].tolist() == np.max(expected, axis=0).tolist()
 
 
-@pytest.mark.parametrize(("site", "name"), [("finger", None), ("finger", "filter-bits"), ("palm", None)])
-def test_the_shortlist_keeps_what_a_full_scan_ranks_first(site, name):
-    recognizer, studio = Recognizer(site, name), Studio(site, seed=11, difficulty=0.1)
+@pytest.mark.parametrize("site", ["finger", "palm"])
+def test_the_shortlist_keeps_what_a_full_scan_ranks_first(site):
+    recognizer, studio = Recognizer(site), Studio(site, seed=11, difficulty=0.1)
     model, images = recognizer.model, [studio.images(identity, 2) for identity in range(13)]
     mates = recognizer.stack([recognizer.encode(first) for first, _ in images])
     probes = [np.rot90(second, 2 * (at % 2)) for at, (_, second) in enumerate(images)]
@@ -76,6 +76,7 @@ def test_small_galleries_and_long_candidate_lists_are_not_cut():
     assert screen.shortlist(codes[:1], rows % 2 == 1, 1).tolist() == rows[1::2].tolist()
     assert len(screen.shortlist(codes[:1], rows >= 0, 2000)) == 2000
     assert len(screen.shortlist(codes[:1], rows >= 0, 10**6)) == len(codes)
+    assert Recognizer("finger", "filter-bits").model.screen(10**4) is None
     assert [effort(size) for size in (10**4, 10**5, 10**6)] == [(800, 512), (2530, 512), (8000, 256)]
 
 

@@ -48,13 +48,13 @@ def bench(
     from venule.evaluation.scale import Section, check_sizes, measure_scale
     from venule.evaluation.scoring import encode_usable
     from venule.evaluation.speed import measure_speed
-    from venule.models.cells import CellModel
+    from venule.models.local_code import LocalCode
     from venule.recognizer import Recognizer
 
     recognizer = Recognizer(site, model, cropped)
-    searches = isinstance(recognizer.model, CellModel) and not no_search
+    searches = isinstance(recognizer.model, LocalCode) and not no_search
     if size and not searches:
-        raise InvalidArgument("--size needs a search, and a model that distractors can be made for, as the default is")
+        raise InvalidArgument(f"--size goes with a search, which is measured for {LocalCode.name} models only")
     check_sizes(size or [])
     options = ["--site", site, *(["--model", model] if model else []), *["--cropped"] * cropped]
     images = str(data or f"synthetic {site} frames")

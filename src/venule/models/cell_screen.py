@@ -1,7 +1,7 @@
 """The shortlist of a search among grids of cells.
 
 A few hundred of a probe's coarse bits, those likeliest to come out the same in another image, are compared with every
-stored coarse grid at every shift that the matcher would try. Nothing here is fitted to a model, so it serves them all.
+stored coarse grid at every shift that the matcher would try. Nothing here is fitted to one network's weights.
 """
 
 import math

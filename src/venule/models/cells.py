@@ -75,7 +75,8 @@ class CellModel(Model):
         return compare_codes(self._checked(probes), self._checked(references), self.layout, exhaustive)[..., 0]
 
     def screen(self, capacity: int) -> Screen | None:
-        return CellScreen(self.layout, capacity) if capacity > FEW else None
+        # A few hundred coarse bits only find a mate reliably if a network has learned to make them steady.
+        return CellScreen(self.layout, capacity) if self.network and capacity > FEW else None
 
     def align(self, probe: np.ndarray, reference: np.ndarray) -> np.ndarray:
         match = Match(
