@@ -15,9 +15,9 @@ uv build -q --python "$python" --out-dir dist source # by way of the source arch
 wheel=$(echo "$work"/dist/*.whl)
 export PATH="$work/env/bin:$PATH" VIRTUAL_ENV="$work/env" XDG_CONFIG_HOME="$work/config" NUMBA_CACHE_DIR="$work/kernels"
 
-fail() { echo "FAILED: $*" >&2 && exit 1; }
-fresh() { rm -rf env frames ./*.db* && "$python" -m venv "$@" env; }
-with_uv() { fresh --without-pip && uv pip install -q "$@"; }
+fail() { echo "FAILED: $*" >&2; exit 1; }
+fresh() { rm -rf env frames ./*.db*; "$python" -m venv "$@" env; }
+with_uv() { fresh --without-pip; uv pip install -q "$@"; }
 frames() { venule synthesize frames --site finger --identities "$1" --samples 4 --difficulty 0.1 >/dev/null; }
 
 # Every module loads, except in the packages that match $1.
@@ -38,29 +38,33 @@ some_tests() {
 
 check_base() {
   diff <(git -C source/src ls-files | sort) <("$python" -m zipfile -l "$wheel" | grep -o '^venule/[^ ]*' | sort)
-  fresh && pip install -q "$wheel"
+  fresh
+  pip install -q "$wheel"
   local bytes user=()
   bytes=$(du -sb env | cut -f1)
   echo "$((bytes / 1000000)) MB"
   ((bytes < 700000000)) || fail "the base install is too large"
   ! pip show -q torch 2>/dev/null || fail "the base install has torch"
   imports 'venule.(server|training)'
-  chmod -R a-w env && mkdir -m 1777 out
+  chmod -R a-w env
+  mkdir -m 1777 out
   ((EUID)) || user=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
   "${user[@]}" env -i PATH="$PATH" HOME=/nonexistent TMPDIR="$work/out" bash -ec '
     cd out
     time venule demo
-    time venule demo >/dev/null
+    time venule demo >/dev/null 2>warnings
+    diff /dev/null warnings
     venule synthesize frames --site finger --identities 4 --samples 4
     venule evaluate frames --site finger --out report >/dev/null
     ls report/report.html report/{det,roc,cmc,calibration,histograms}.{svg,pdf} >/dev/null'
   chmod -R u+w env
 }
 
-check_git() { fresh && pip install -q --no-compile "venule @ git+file://$work/source" && venule demo; }
+check_git() { fresh; pip install -q --no-compile "venule @ git+file://$work/source"; venule demo; }
 
 check_server() {
-  with_uv "$wheel[server]" && imports venule.training
+  with_uv "$wheel[server]"
+  imports venule.training
   local port
   port=$(python -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
   timeout 300 venule serve staff.db --site finger --port "$port" >/dev/null &
@@ -70,22 +74,27 @@ check_server() {
   [[ -v answered ]] || fail "the server did not answer"
 }
 
-check_postgres() { with_uv "$wheel[postgres]" && some_tests tests/gallery/test_decisions.py -k postgres; }
-check_bench() { with_uv "$wheel[bench]" && venule bench --size 1000 | grep FAISS; }
+check_postgres() { with_uv "$wheel[postgres]"; some_tests tests/gallery/test_decisions.py -k postgres; }
+check_bench() { with_uv "$wheel[bench]"; venule bench --size 1000 | grep FAISS; }
 
 check_train() {
-  fresh && pip install -q --no-compile "$wheel[train]" && imports venule.server && frames 12
+  fresh
+  pip install -q --no-compile "$wheel[train]"
+  imports venule.server
+  frames 12
   venule train frames --site finger --recipe msfbf-light --epochs 1 --int8 --out model.onnx
   venule inspect frames/0001/01.png --site finger --model model.onnx
 }
 
 check_tests() {
-  with_uv "$@" "venule[bench,postgres,server] @ file://$work/source" && imports venule.training && venule demo
+  with_uv "$wheel[bench,postgres,server]"
+  imports venule.training
+  venule demo
   some_tests tests/test_{images,jit,recognizer}.py tests/evaluation/test_{charts,score_files}.py \
     tests/gallery/test_{commands,secrecy}.py tests/server/test_{api,limits}.py
 }
 
-# The tools' own resolution would treat Venule as the only direct dependency, so its bounds are resolved first.
+# Each direct dependency at its lower bound.
 check_lowest() {
   uv pip compile -q --python "$python" --resolution lowest-direct --only-binary :all: --no-annotate --no-header \
     --extra bench --extra postgres --extra server source/pyproject.toml -o lowest.txt
