@@ -106,14 +106,14 @@ def _fist_along(frame: Pyramid, arm: Arm, way: int) -> Fist | None:
     outlined = sides.clarity * min(hand.standing / 0.25, 1)
     closed = _CUT_WORTH if is_cut else min(drop / max(hand.standing, _LEAST_DROP), 1)
     swells = float(np.interp(swelling, _SWELLINGS, (0, 1, 1, 0.3)))  # a sleeve or a finger ends without swelling
+    armed = swells * (0.55 + 1.7 * forearm + 0.4 * unseen)
     if bare < (length + 1.05) * radius:
         # The sleeve hides the wrist, so the outline hardly says which way the fist points. But knuckles are
         # rougher than the back of the hand and round off more softly than a cuff, and tendons run towards them.
         knuckled = stretch(0.5, 1.1).roughness / (stretch(-0.4, 0.2).roughness + 0.01)
         cues = (knuckled, softness / softness_behind, _lengthwise(arm, centre, radius))
-        armed = _SLEEVED_WORTH * (2 + swells) / 3 * math.prod(min(cue, 1.3) for cue in cues)
-    else:
-        armed = swells * (0.55 + 1.7 * forearm + 0.4 * unseen)
+        pointing = math.prod(min(cue, 1.3) for cue in cues)
+        armed = max(armed * min(0.5 + pointing, 1), _SLEEVED_WORTH * (2 + swells) / 3 * pointing)
     calm = 1 / (1 + (hand.roughness / _ROUGH) ** 4)
     merit = outlined * closed * armed * math.exp(-((misfit / 0.08) ** 2)) * calm * arm.disc.lit
     return Fist(merit, arm.disc_at(centre, sides, 2 * radius, way), length, arm)
