@@ -1,5 +1,6 @@
 """Recognise people by their veins in near-infrared images."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,9 @@ if TYPE_CHECKING:
     from venule.gallery import Gallery, Identification
     from venule.recognizer import Recognizer, compare
     from venule.template import Template
+
+# ONNX Runtime would otherwise report its use to Microsoft, under an identifier of the machine.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __version__ = "0.1.0"
 __all__ = [
