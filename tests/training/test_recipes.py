@@ -178,6 +178,7 @@ def test_a_failed_run_names_its_cause_and_spares_the_earlier_model(run, data, tm
     wild = "schedule.learning_rate=1e30", "schedule.optimizer=sgd", "schedule.batch=4"
     results = {
         "diverged": run("msfbf-light", *wild),
+        "diverged in epoch 1": run("msfbf-light", "schedule.learning_rate=300", "schedule.batch=2"),  # and stays finite
         "at least 12 people; there are 9": run("msfbf", options=["--include=000*"]),
         "needs at least two images of an identity": run(
             "msfbf", options=["--include=*/0*1.png", "--protocol=closed-set"]

@@ -24,6 +24,8 @@ from venule.training.recipe import Schedule
 
 _Weights: TypeAlias = dict[str, torch.Tensor]
 
+_BLOWN_UP = 10  # times the first loss
+
 
 class Task(nn.Module, ABC):
     """A network with its loss and its data. The loop knows nothing else about what it trains."""
@@ -99,7 +101,11 @@ def fit(
 
         training_loss = float(accelerator.reduce(torch.stack(losses).mean(), "mean"))
         history.append(Epoch(training_loss, _validate(task, seed), time.perf_counter() - start, loading))
-        if not math.isfinite(training_loss + history[-1].validation_loss):
+        first_loss = history[1].training_loss if epoch else float(accelerator.reduce(losses[0], "mean"))
+        if not math.isfinite(training_loss + history[-1].validation_loss) or training_loss > _BLOWN_UP * (
+            first_loss or 1
+        ):
+            checkpoint.unlink(missing_ok=True)  # going on from it would end the same way
             raise ModelError(
                 f"the loss diverged in epoch {epoch + 1}; lower the learning rate with --set schedule.learning_rate=..."
             )

@@ -82,6 +82,7 @@ class TimmSettings(_Settings):
     name: str
     pretrained: bool = True
     embedding: PositiveInt | None = None
+    batch_norm: bool = False
     options: dict[str, Any] = {}
 
 

@@ -15,7 +15,10 @@ _PHOTOGRAPHS_SPREAD = 0.25  # of brightness, on the scale 0 to 1
 
 
 class Backbone(Embedder):
-    """`embedding` adds a linear layer of that width with a batch norm. `options` go to timm."""
+    """`embedding` adds a linear layer of that width, and `options` go to timm.
+
+    To a network trained on photographs all veins look alike; `batch_norm` takes out what they share.
+    """
 
     def __init__(
         self,
@@ -24,6 +27,7 @@ class Backbone(Embedder):
         pretrained: bool = True,
         weights: Path | None = None,
         embedding: int | None = None,
+        batch_norm: bool = False,
         options: dict[str, Any] | None = None,
     ) -> None:
         super().__init__()
@@ -51,8 +55,9 @@ class Backbone(Embedder):
                 f"{name} does not fit its weights, options or {shape[0]}x{shape[1]} input: {cause}"
             ) from None
         self.features = embedding or width
-        self.head = (
-            nn.Sequential(nn.Linear(width, embedding), nn.BatchNorm1d(embedding)) if embedding else nn.Identity()
+        self.head = nn.Sequential(
+            nn.Linear(width, embedding) if embedding else nn.Identity(),
+            nn.BatchNorm1d(self.features) if batch_norm else nn.Identity(),
         )
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
