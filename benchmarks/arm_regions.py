@@ -11,7 +11,6 @@ from venule import Recognizer, Template, UnusableImage
 from venule.datasets.synthetic import Studio
 from venule.datasets.synthetic.sensor import expose
 from venule.evaluation import ErrorRates
-from venule.images import load_grey
 from venule.regions import locate
 from venule.sites import Site
 
@@ -19,7 +18,7 @@ SAMPLES = 3
 
 
 def milliseconds_to_locate(image: np.ndarray, site: Site) -> float:
-    grey = load_grey(cv2.resize(image, (640, 480)))
+    grey = cv2.resize(image, (640, 480)).astype(np.float32) / int(image.max())
     start = time.process_time()
     with suppress(UnusableImage):
         locate(grey, site)

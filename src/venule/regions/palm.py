@@ -58,7 +58,7 @@ def read_hands(grey: np.ndarray, polarities: Iterable[int]) -> Iterator[OpenHand
 def read_hands_on(grey: np.ndarray, discs: Iterable[Disc]) -> Iterator[OpenHand | None]:
     """Likewise, taking each disc for the palm: a sleeve may be wider and brighter than the hand."""
     smooth, zoom = _searched(grey)
-    y, x = np.indices(smooth.shape, sparse=True)
+    y, x = np.arange(len(smooth))[:, None], np.arange(smooth.shape[1])
     for disc in discs:
         near = np.hypot(x * zoom[0] - disc.centre.real, y * zoom[1] - disc.centre.imag) < 0.6 * disc.radius
         image, level = (smooth, disc.level) if disc.polarity > 0 else (smooth.max() - smooth, smooth.max() - disc.level)
