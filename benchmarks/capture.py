@@ -122,13 +122,13 @@ def speed(options: argparse.Namespace) -> None:
             paths = trembling(rng), moving(rng, "wave across", trembling(rng)), lambda _: None
             Guide(site, tracker=tracker).update(film.frame(), 0)  # loads the kernels
             for kind, path in zip(rates, paths, strict=True):
-                guide, frames = Guide(site, tracker=tracker), list(film.play(path, 4 if kind == "steady" else 1))
-                started = time.perf_counter()
+                guide, frames = Guide(site, tracker=tracker), list(film.play(path, 4 if kind == "steady" else 2))
+                started = time.process_time()
                 for frame, moment in frames:
                     guide.update(frame, moment)
-                rates[kind].append(len(frames) / (time.perf_counter() - started))
+                rates[kind].append(len(frames) / (time.process_time() - started))
         print(f"| {site}, {tracker} |", " | ".join(f"{min(found):.0f}" for found in rates.values()), "|", flush=True)
-    print("Frames a second at 640x480 on one thread, the slowest of three cameras.")
+    print("Frames a second at 640x480 on one thread, by CPU time; the slowest of three cameras.")
 
 
 def sightings(track: Tracker, images: list) -> Iterator[Sighting | None]:

@@ -17,7 +17,7 @@ from venule.capture.stillness import Anchor
 from venule.capture.tracking import Sighting, Tracker, track_region
 from venule.capture.traffic_light import TAKEN_AT, Light, TrafficLight
 from venule.errors import InvalidArgument, Reason, UnusableImage
-from venule.images import ImageSource, decode, load_grey
+from venule.images import ImageSource, decode, load_grey, resized
 from venule.regions import Region
 from venule.sites import Site
 
@@ -26,7 +26,9 @@ if TYPE_CHECKING:
 
 DEFAULT_TIMEOUT = 60.0
 
-_SEARCH_EVERY = 0.1  # seconds, while no hand is in view: a search that fails costs several that succeed
+# A search that fails can cost fifty that succeed, so the next one waits: longer if the scene has not changed.
+_SEARCH_EVERY, _SEARCH_UNCHANGED_EVERY = 0.25, 1.0  # seconds
+_LEAST_CHANGE = 0.1  # of the mean brightness, in any cell of a glimpse
 _WARN_FOR = 1.0  # seconds after a movement
 
 
@@ -52,6 +54,7 @@ class _Notes:
 
     unseen_at: float = -math.inf
     unseen_hint: str = Hint.SHOW
+    unseen_glimpse: np.ndarray = field(default_factory=lambda: np.zeros(1))
     moved_at: float = -math.inf
     best_merit: float = -math.inf
     usual_box: np.ndarray = field(default_factory=lambda: np.zeros(3))  # x, y and width, smoothed over the hold
@@ -81,7 +84,7 @@ class Guide:
             raise InvalidArgument(
                 "guided capture gives raw frames, but this gallery or recogniser takes cropped regions"
             )
-        self.site = Site(getattr(site, "site", site))
+        self.site = Site(site.site if hasattr(site, "site") else site)
         self._find_region: Tracker = partial(track_region, site=self.site)
         self._track: Tracker = self._find_region if tracker == "regions" else Cascade.load(tracker, self.site).track
         self._guides, self._minimum_quality = Guides(inner, outer), minimum_quality
@@ -191,7 +194,7 @@ class Guide:
     def _look(self, grey: np.ndarray, levels: float) -> tuple[Sighting | None, Hint | None]:
         """The hand, and what is wrong with it."""
         light, notes = self._light, self._notes
-        if light.light is Light.OFF and 0 <= light.now - notes.unseen_at < _SEARCH_EVERY:
+        if light.light is Light.OFF and not self._is_search_due(grey):
             return None, Hint(notes.unseen_hint)
         try:
             sighting = self._track(grey)
@@ -201,8 +204,15 @@ class Guide:
                 sighting = sighting._replace(region=self._find_region(grey).region)
         except UnusableImage as error:
             notes.unseen_at, notes.unseen_hint = light.now, why_unseen(grey, levels, error.reason)
+            notes.unseen_glimpse = _glimpse(grey)
             return None, Hint(notes.unseen_hint)
         return sighting, poor_exposure(sighting.region, levels, self._minimum_quality) if sighting.region else None
+
+    def _is_search_due(self, grey: np.ndarray) -> bool:
+        waited = self._light.now - self._notes.unseen_at
+        if not 0 <= waited < _SEARCH_UNCHANGED_EVERY:
+            return True
+        return waited >= _SEARCH_EVERY and np.abs(_glimpse(grey) - self._notes.unseen_glimpse).max() > _LEAST_CHANGE
 
     def _guidance(
         self, grey: np.ndarray, hint: Hint, sighting: Sighting | None = None, best: bool = False, taken: bool = False
@@ -234,6 +244,11 @@ def _grey(pixels: np.ndarray) -> tuple[np.ndarray, float]:
         grey = np.full(pixels.shape[:2], 1 if error.reason is Reason.SATURATED else 0.5, np.float32)
     # Floats have no natural scale, so they are never too dark.
     return grey, float((pixels[..., :3] if pixels.ndim == 3 else pixels).max()) if pixels.dtype.kind in "ui" else 1e9
+
+
+def _glimpse(grey: np.ndarray) -> np.ndarray:
+    cells = resized(grey, (12, 16))
+    return cells / cells.mean()
 
 
 def _merit(region: Region, departure: float) -> float:

@@ -215,7 +215,7 @@ def identify(
         _take(guide, source, timeout, taken.append)
         found = gallery.identify(taken[0], top, fpir)
     result = {"image": source, "identity": found.identity, "score": found.score, **asdict(found)}
-    report([result], gallery_commands._describe(Path(source), found), as_json)
+    report([result], gallery_commands.describe(Path(source), found), as_json)
     if not found:
         raise typer.Exit(NO_MATCH)
 
