@@ -164,7 +164,7 @@ def _measure(
             steepest = max(steepest, abs(lanes[lane + 2, x] - lanes[lane, x]))
         roughness += steepest / 2 / count
     # A dark arm shows against an even backdrop. Between unlike things, it is only a gap or a shadow.
-    standing = contrasts.min() - (polarity < 0) * abs(contrasts[1] - contrasts[0])
+    standing = contrasts.min() - (polarity < 0) * 0.5 * abs(contrasts[1] - contrasts[0])
     clarity, slope = min(trust[0, start:stop].mean(), trust[1, start:stop].mean()), slopes.mean()
     return (
         clarity,

@@ -26,6 +26,7 @@ _LEAST_CLARITY = 0.3
 _LEAST_STANDING = 0.13
 _LEAST_CLOSE_UP = 0.22  # of the frame's shorter side: a narrower wrist must show its hand
 _LEAST_SHARE = 0.08  # of the frame's longer side
+_GENTLE = 0.19  # widths over which a hand begins; a cuff as bright as the skin shows only by being more abrupt
 _HAND_WORTH = 3  # a hand beyond a stretch of limb makes it this much likelier to be a wrist
 _LEAST_MERIT, _CLEAR_MERIT = 0.12, 0.55
 _BEFORE_LESS_AFTER = np.repeat([1 / 4, 0, -1 / 4], [4, 7, 4])
@@ -53,7 +54,8 @@ def locate_wrist(grey: np.ndarray, shape: tuple[int, int]) -> Grid:
     disc = best.disc
     if best.has_hand:  # seen along its own axis, the flare is placed more truly
         again = (wrist.disc for wrist in _wrists(follow_arm(frame, disc, 3.5), frame) if wrist.has_hand)
-        disc = next((other for other in again if abs(other.centre - disc.centre) < disc.radius), disc)
+        same_way = (other for other in again if abs(other.heading - disc.heading) < 1)
+        disc = next((other for other in same_way if abs(other.centre - disc.centre) < disc.radius), disc)
     return _unwrapped(follow_arm(frame, disc, 1.5), shape)
 
 
@@ -77,19 +79,19 @@ def _wrists(arm: Arm, frame: Pyramid) -> Iterator[_Wrist]:
             continue
         widths, places = np.interp(run, outlined, arm.widths[outlined]), []
         for way in (1, -1):
-            flare, steps = _flare(widths[::way].copy())
+            flare, steps, rise = _flare(widths[::way].copy())
             if flare > _LEAST_FLARE:
-                places.append((run[::way][0] + way * steps, way))
+                places.append((run[::way][0] + way * steps, way, _HAND_WORTH * min(max(rise / _GENTLE, 0.6), 1) ** 2))
         width = widths[len(run) // 2]
         gap = min(middle + frame.room(arm.disc, 1) - run[-1], run[0] - middle + frame.room(arm.disc, -1))
         is_limb = gap < 0.4 * width or len(run) > 1.5 * width  # it leaves the frame, or is longer than a lump
         if is_limb and width * zoom > _LEAST_CLOSE_UP * min(frame.size.real, frame.size.imag):
             margin = min(LENGTH * width, len(run) - 1) / 2
-            places.append((min(max(nearest, run[0] + margin), run[-1] - margin), 0))
-        for column, way in places:
+            places.append((min(max(nearest, run[0] + margin), run[-1] - margin), 0, 1))
+        for column, way, worth in places:
             wrist = _judged(arm, run, widths, column, way)
             if wrist and frame.share(wrist.disc) > _LEAST_SHARE:
-                yield wrist._replace(merit=wrist.merit * frame.prominence(wrist.disc))
+                yield wrist._replace(merit=wrist.merit * worth * frame.prominence(wrist.disc))
 
 
 def _judged(arm: Arm, run: np.ndarray, widths: np.ndarray, column: float, way: int) -> _Wrist | None:
@@ -107,12 +109,14 @@ def _judged(arm: Arm, run: np.ndarray, widths: np.ndarray, column: float, way: i
         return None
     merit = near.clarity * ((stop - start) / width) ** 0.5 / (1 + 30 * near.crookedness + 10 * near.roughness)
     disc = arm.disc_at(column, near, near.width, way or 1)
-    return _Wrist(merit * disc.lit * (_HAND_WORTH if way else 1), disc, way != 0)
+    return _Wrist(merit * disc.lit, disc, way != 0)
 
 
 @kernel
-def _flare(widths: np.ndarray) -> tuple[float, float]:
-    """The most that an even stretch goes on to widen, and the step at which a region before that is centred."""
+def _flare(widths: np.ndarray) -> tuple[float, float, float]:
+    """The most that an even stretch goes on to widen; the step at which a region before that is centred; and the
+    length, in widths, over which the widening sets in.
+    """
     last, flare, neck, neck_width = len(widths) - 1, 0.0, 0, 1.0
     for step in range(len(widths)):
         if step > 0.3 * widths[step]:
@@ -123,7 +127,8 @@ def _flare(widths: np.ndarray) -> tuple[float, float]:
                 flare, neck, neck_width = gain, step, width
     while neck < last and widths[neck] < _HAND_BEGINS * neck_width:
         neck += 1
-    return flare, neck - SETBACK * neck_width
+    slope = (widths[min(neck + 1, last)] - widths[max(neck - 2, 0)]) / 3
+    return flare, neck - SETBACK * neck_width, (_HAND_BEGINS - 1) / max(slope, 1e-3)
 
 
 def _seams(arm: Arm) -> np.ndarray:
