@@ -43,6 +43,8 @@ def test_regions_lie_where_the_generator_put_them(site, fist):
         centre, axis = pose_of(recognizer.region(frame.image))
         x, y, size, angle = frame.place
         turn = abs(np.angle(axis / np.exp(1j * angle)))
+        if site == "wrist":  # it is compared either end first
+            turn = min(turn, np.pi - turn)
         placed += abs(centre - complex(x, y)) < 0.25 * size and turn < 0.25 and 0.9 < abs(axis) / size < 1.25
     assert placed >= 19
 

@@ -20,9 +20,7 @@ _HEADER = struct.Struct("<8sB?HH")
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    """A finger lies along the rows, either end first; a hand has its fingers at the top;
-    a wrist has its hand to the right, if the hand was in view.
-    """
+    """A finger or a wrist lies along the rows, either end first; a hand has its fingers at the top."""
 
     site: Site
     pixels: np.ndarray  # float32 brightness in 0..1, in steps that `to_bytes` keeps exactly
