@@ -15,9 +15,6 @@ from venule.models.catalogue import METHODS, SHIPPED, build_method
 from venule.sites import Site
 
 IDENTITIES_FOR_METHODS = 60  # before each sensor; some of these methods are slow
-# On top of each model's own margin. Real fists share knuckles and large veins, and every method's strangers scored
-# too high on them without it.
-SITE_MARGINS = {Site.DORSAL: 4 / 3}
 
 
 def main() -> None:
@@ -27,20 +24,18 @@ def main() -> None:
     options = parser.parse_args()
     names = options.model or MODEL_NAMES
     for site in options.site or Site:
-        margin = SITE_MARGINS.get(site, 1)
         with progress_bars() as progress:
             if methods := [build_method(name, site) for name in names if name in METHODS]:
                 calibrations = calibrate_on_synthetic(methods, IDENTITIES_FOR_METHODS, progress)
                 for method, calibration in zip(methods, calibrations, strict=True):
                     path = SHIPPED / f"{method.name}.json"
-                    fitted = {site: asdict(calibration.widened(margin))}
+                    fitted = {site: asdict(calibration)}
                     sites = (json.loads(path.read_bytes()) if path.exists() else {}) | fitted
                     lines = ",\n".join(f'  "{name}": {json.dumps(fields)}' for name, fields in sites.items())
                     write_atomically(path, f"{{\n{lines}\n}}\n".encode())
             if set(names) - set(METHODS):
                 default = load_model(None, site)
-                [calibration] = calibrate_on_synthetic([default], progress=progress)
-                default.calibration = calibration.widened(margin)
+                [default.calibration] = calibrate_on_synthetic([default], progress=progress)
                 write_atomically(SHIPPED / f"{site}.onnx", model_to_bytes(default))
 
 

@@ -18,12 +18,15 @@ from venule.models.calibration import LEAST_PAIRS
 from venule.parallel import Progress, no_progress, parallel_map
 from venule.recognizer import Recognizer
 from venule.regions import find_region
+from venule.sites import Site
 
 LEAST_PEOPLE = 10
 _MOST_IMAGES = 4000  # 8 million pairs; more would cost time and support no lower rate worth having
 _DIFFICULTIES = np.linspace(0, 0.5, 8)  # one synthetic sensor each
 _FIRST_SEED = 7000
 _SAMPLING_MARGIN = 1.1  # the tail hangs on a few look-alikes, whom a sample of people may well have missed
+# On top of each model's own margin: real fists share knuckles and large veins, which raises every method's strangers.
+_SITE_MARGINS = {Site.DORSAL: 4 / 3}
 
 
 class Fitted(NamedTuple):
@@ -79,7 +82,9 @@ def calibrate_on_synthetic(
             found.append(_strangers(model, stack, people))
         progress("Calibrating", number + 1, len(_DIFFICULTIES))
     return [
-        Calibration.fit(_typical(found), "synthetic").widened(model.safety_margin)
+        Calibration.fit(_typical(found), "synthetic")
+        .widened(model.safety_margin)
+        .widened(_SITE_MARGINS.get(model.site, 1))
         for model, found in zip(models, impostors, strict=True)
     ]
 
