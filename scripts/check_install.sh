@@ -60,7 +60,7 @@ check_base() {
   chmod -R u+w env
 }
 
-check_git() { fresh; pip install -q --no-compile "venule @ git+file://$work/source"; venule demo; }
+check_git() { fresh; pip install -q --no-compile "git+file://$work/source"; venule demo; }
 
 check_server() {
   with_uv "$wheel[server]"
