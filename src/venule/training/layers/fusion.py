@@ -81,5 +81,5 @@ class DiverseBranches(nn.Module):
         conv.weight += functional.pad(point.weight, (self.size // 2,) * 4) + mean.weight / self.size**2
         conv.weight += torch.einsum("omyx,mi->oiyx", second.weight, first.weight[:, :, 0, 0])
         bias, passed_on, *others = (part.get_parameter("bias") for part in (conv, first, point, mean, second))
-        bias += sum(others) + second.weight.sum((2, 3)) @ passed_on
+        bias.add_(sum(others) + second.weight.sum((2, 3)) @ passed_on)
         return conv
