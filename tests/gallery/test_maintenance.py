@@ -10,6 +10,7 @@ import pytest
 from venule import Gallery, Recognizer
 from venule.errors import GalleryError, InvalidArgument
 from venule.gallery import GalleryExists, schema
+from venule.gallery.records import Record
 from venule.models import model_to_bytes
 
 PASSPHRASE = "pâte à choux"
@@ -160,3 +161,10 @@ def test_migrations_run_once_and_all_or_none(gallery, location, script, monkeypa
     for call in (gallery.entries, lambda: Gallery.open(location)):
         with pytest.raises(GalleryError, match="newer Venule"):
             call()
+
+
+def test_a_long_write_does_not_wait_in_memory(local, path, monkeypatch):
+    monkeypatch.setattr("venule.gallery.database._PENDING_BYTES", 2**22)
+    with local.store.write() as contents:
+        contents.add((Record(str(number), None, 1, bytes(2944), 0, b""), [b""]) for number in range(2000))
+        assert path.stat().st_size > 2**22

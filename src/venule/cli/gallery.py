@@ -139,6 +139,3 @@ def identify(
 def describe(image: Path, found: "Identification") -> str:
     verdict = f"{printable(image)}: {found.identity or 'unknown'} (threshold {found.threshold:.2f})"
     return "\n".join([verdict, *(f"  {other.score:6.2f}  {other.identity}" for other in found.candidates)])
-
-
-_describe = describe

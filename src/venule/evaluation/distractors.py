@@ -2,7 +2,7 @@
 
 Rendering a million would take hours. So a prime number of donors are rendered, and each further code is a mosaic of
 theirs: tile t of code a + DONORS * b comes from donor (a + b * t) mod DONORS. Two such lines cross at most once, so any
-two codes share at most one tile, which is too little for a search to name one as the other.
+two codes share at most one tile of their nine or ten.
 
 Seams cut the long veins by which strangers resemble each other, so mosaics are easier than rendered identities.
 `venule bench` shows by how much, and measures the shortlist against rendered and real identities as well.

@@ -70,7 +70,8 @@ class Database:
         if self.path and write:
             # The default rollback journal, unlike a write-ahead log, leaves one complete file and no old pages.
             settings = [f"page_size = {PAGE_SIZE}", "synchronous = EXTRA", "secure_delete = ON"]
-            settings.append(f"cache_spill = {_PENDING_BYTES // PAGE_SIZE}")
+            # SQLite also reads the number's lowest byte as on or off.
+            settings += [f"cache_spill = {_PENDING_BYTES // PAGE_SIZE}", "cache_spill = ON"]
             return [*(f"PRAGMA {setting}" for setting in settings), "BEGIN IMMEDIATE"]
         if self.path:
             return ["BEGIN"]

@@ -51,9 +51,7 @@ class Index:
         then, now = self.header, contents.header
         if now == then:
             return self
-        if now.epoch != then.epoch or now.revision <= then.revision:
-            return None
-        if now.samples > len(self.storage):
+        if now.epoch != then.epoch or now.revision <= then.revision or now.samples > len(self.storage):
             return None
         live = self.live.copy()
         for number in contents.removed_since(then.revision):
@@ -69,12 +67,15 @@ class Index:
 
     def search(self, probes: np.ndarray, top: int) -> list[Candidate]:
         """The best identities, each once, by the best score between any of its samples and any probe."""
+        if not self.header.samples:
+            return []
         enough = top * self.most_samples  # this many rows hold `top` identities
-        rows, scores = self._scan(probes, enough)
-        if self.screen and len(rows):
+        rows = self.screen.shortlist(probes, self.live, enough) if self.screen else np.flatnonzero(self.live)
+        scores = self._scores(probes, rows)
+        if len(rows) < self.header.samples:
             # An identity's score is its best sample's, whichever of them the screen let through.
             rows = self._with_siblings(rows[np.argsort(-scores)[:enough]])
-            scores = self.model.scores(probes, self.storage[rows]).max(axis=0)
+            scores = self._scores(probes, rows)
         if enough < len(rows):
             best = np.argpartition(-scores, enough)[:enough]
             rows, scores = rows[best], scores[best]
@@ -88,14 +89,10 @@ class Index:
         for name, rows in groupby(np.flatnonzero(self.live), self.names.__getitem__):
             yield name, self.codes[list(rows)]
 
-    def _scan(self, probes: np.ndarray, at_least: int) -> tuple[np.ndarray, np.ndarray]:
-        """The live rows that are worth ranking, and their scores."""
-        rows = self.screen.shortlist(probes, self.live, at_least) if self.screen else np.flatnonzero(self.live)
-        if not len(rows):
-            return rows, np.empty(0, np.float32)
-        if self.screen:
-            return rows, self.model.scores(probes, self.storage[rows]).max(axis=0)
-        return rows, self.model.scores(probes, self.codes).max(axis=0)[rows]
+    def _scores(self, probes: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        if 2 * len(rows) > len(self.live):  # picking so many out would cost more memory than it saves time
+            return self.model.scores(probes, self.codes).max(axis=0)[rows]
+        return self.model.scores(probes, self.storage[rows]).max(axis=0)
 
     def _with_siblings(self, rows: np.ndarray) -> np.ndarray:
         """Every row of these rows' records."""

@@ -7,8 +7,6 @@
 A similarity is agreeing minus differing bits, over the spread that chance would give: the square root of the bits in
 the overlap times the two codes' mean redundancy. A cell of 0 is not trusted. A code is the coarse grid, the fine grid,
 then TAIL bytes, of which the last two hold the redundancy. Loads run over into the neighbouring parts, and are masked.
-
-Numba's disk cache notices edits to a kernel's own file only, so the whole search lives in this one.
 """
 
 from typing import Any, NamedTuple

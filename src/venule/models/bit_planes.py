@@ -2,8 +2,6 @@
 
 A block holds BLOCK codes as planes: plane 8 * cell + bit is that one bit of each of them, and a plane of zeros follows.
 Numbers are held the same way, a plane a binary digit, and are added with the gates of a full adder.
-
-Numba's disk cache notices edits to a kernel's own file only, so all of them live in this one.
 """
 
 from typing import Any
