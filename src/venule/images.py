@@ -18,6 +18,7 @@ FORMATS = ("BMP", "PNG", "JPEG", "TIFF", "PPM")
 MAX_PIXELS = 50_000_000
 MIN_SIDE = 32
 WORKING_SIDE = 1024  # no region needs finer detail than a frame of this size holds
+_BAND = 8  # rows, once halved; few enough to stay in the processor's cache
 
 
 def load_grey(source: ImageSource) -> np.ndarray:
@@ -32,16 +33,28 @@ def load_grey(source: ImageSource) -> np.ndarray:
         raise UnusableImage(Reason.BLANK, "the whole image is one shade")
     if darkest < 0:
         pixels, brightest = pixels.astype(np.float64) - darkest, brightest - darkest
-    return shrink((pixels / brightest if pixels.itemsize > 2 else pixels * np.float32(1 / brightest)), WORKING_SIDE)
+
+    def scaled(rows: np.ndarray) -> np.ndarray:
+        grey = rows / brightest if rows.itemsize > 2 else rows * np.float32(1 / brightest)
+        return grey.astype(np.float32, copy=False)
+
+    if max(pixels.shape) <= WORKING_SIDE:
+        return scaled(pixels)
+    # As `shrink` does, but halving a band at a time, so that a large frame is never held whole as floats.
+    shape = _shrunk(pixels.shape, WORKING_SIDE)
+    if not (halvings := _halvings(pixels.shape, min(shape))):
+        return resized(scaled(pixels), shape)
+    rows = _BAND << halvings
+    bands = [_halved(scaled(pixels[top : top + rows]), halvings) for top in range(0, len(pixels), rows)]
+    return cv2.resize(np.vstack(bands), shape[::-1], interpolation=cv2.INTER_AREA)
 
 
 def shrink(grey: np.ndarray, longest_side: float) -> np.ndarray:
     """`grey` as float32, averaged down until it is at most `longest_side` long."""
     grey = grey.astype(np.float32, copy=False)
-    factor = longest_side / max(grey.shape)
-    if factor >= 1:
+    if max(grey.shape) <= longest_side:
         return grey
-    height, width = (max(1, round(side * factor)) for side in grey.shape)
+    height, width = _shrunk(grey.shape, longest_side)
     return cv2.resize(halve_down_to(grey, min(height, width)), (width, height), interpolation=cv2.INTER_AREA)
 
 
@@ -58,9 +71,7 @@ def pixel_digest(grey: np.ndarray) -> str:
 
 def halve_down_to(grey: np.ndarray, least_side: int) -> np.ndarray:
     """Halve `grey` while that is exact and leaves `least_side`; OpenCV does so far faster than any other ratio."""
-    while min(grey.shape) >= 2 * least_side and not (grey.shape[0] % 2 or grey.shape[1] % 2):
-        grey = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return grey
+    return _halved(grey, _halvings(grey.shape, least_side))
 
 
 def decode(source: ImageSource) -> np.ndarray:
@@ -75,8 +86,9 @@ def decode(source: ImageSource) -> np.ndarray:
             _check_size(image.height, image.width)
             image.draft("L", (WORKING_SIDE, WORKING_SIDE))
             ImageOps.exif_transpose(image, in_place=True)
-            is_deep = image.mode.startswith(("I", "F"))
-            return np.asarray(image if is_deep or image.mode == "L" else image.convert("RGBA").convert("L"))
+            if image.mode.startswith(("I", "F")) or image.mode == "L":
+                return np.asarray(image)
+            return np.asarray((image if image.mode in ("RGB", "RGBA") else image.convert("RGBA")).convert("L"))
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise UnusableImage(Reason.TOO_LARGE, f"the image has over {MAX_PIXELS // 10**6} megapixels") from None
     except Image.UnidentifiedImageError:
@@ -84,6 +96,24 @@ def decode(source: ImageSource) -> np.ndarray:
     except (OSError, ValueError, SyntaxError) as error:
         cause = getattr(error, "strerror", None) or error
         raise UnusableImage(Reason.UNREADABLE, f"the image cannot be read: {cause}") from None
+
+
+def _shrunk(shape: tuple[int, ...], longest_side: float) -> tuple[int, int]:
+    factor = longest_side / max(shape)
+    return max(1, round(shape[0] * factor)), max(1, round(shape[1] * factor))
+
+
+def _halvings(shape: tuple[int, ...], least_side: int) -> int:
+    count = 0
+    while min(shape) >> count >= 2 * least_side and not any(side >> count & 1 for side in shape):
+        count += 1
+    return count
+
+
+def _halved(grey: np.ndarray, times: int) -> np.ndarray:
+    for _ in range(times):
+        grey = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return grey
 
 
 def _to_grey(pixels: np.ndarray) -> np.ndarray:

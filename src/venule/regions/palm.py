@@ -1,7 +1,6 @@
 """An open hand: a square placed by the valleys between the fingers."""
 
-import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -51,8 +50,8 @@ def read_hands(grey: np.ndarray, polarities: Iterable[int]) -> Iterator[OpenHand
     smooth, zoom = _searched(grey)
     for polarity in polarities:
         image = smooth if polarity > 0 else smooth.max() - smooth
-        for level, gap_shade in itertools.product(_levels(image), _GAP_SHADES):
-            yield _reading(image, _find_hand(image, level, gap_shade), zoom)
+        for level in _levels(image):
+            yield from (_reading(image, hand, zoom) for hand in _find_hands(image, level, _GAP_SHADES))
 
 
 def read_hands_on(grey: np.ndarray, discs: Iterable[Disc]) -> Iterator[OpenHand | None]:
@@ -62,7 +61,7 @@ def read_hands_on(grey: np.ndarray, discs: Iterable[Disc]) -> Iterator[OpenHand 
     for disc in discs:
         near = np.hypot(x * zoom[0] - disc.centre.real, y * zoom[1] - disc.centre.imag) < 0.6 * disc.radius
         image, level = (smooth, disc.level) if disc.polarity > 0 else (smooth.max() - smooth, smooth.max() - disc.level)
-        yield _reading(image, _find_hand(image, level, _GAP_SHADES[1], near), zoom)
+        yield _reading(image, next(_find_hands(image, level, _GAP_SHADES[1:2], near)), zoom)
 
 
 def _searched(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -101,22 +100,29 @@ def _split(values: np.ndarray) -> float:
     return otsu / 255 * ceiling
 
 
-def _find_hand(image: np.ndarray, level: float, gap_shade: float, near: np.ndarray | None = None) -> _Hand | None:
+def _find_hands(
+    image: np.ndarray, level: float, gap_shades: Sequence[float], near: np.ndarray | None = None
+) -> Iterator[_Hand | None]:
+    """What is brighter than `level`, parted at the gaps of each shade in turn."""
     bright = (image > level).astype(np.uint8)
     _, rough_radius = _largest_circle(bright, near)
     if rough_radius < 0.05 * max(image.shape):
-        return None
-    silhouette = bright & ~_finger_gaps(image, bright, rough_radius, gap_shade)
-    centre, radius = _largest_circle(silhouette, near)
-    return _Hand(silhouette, centre, radius) if radius > 0.6 * rough_radius else None
+        yield from [None] * len(gap_shades)
+        return
+    reach = 2 * round(0.12 * rough_radius) + 1
+    filled = cv2.morphologyEx(image, cv2.MORPH_CLOSE, np.ones((reach, reach), np.uint8))
+    for shade in gap_shades:
+        silhouette = bright & ~_finger_gaps(image < shade * filled, bright)
+        centre, radius = _largest_circle(silhouette, near)
+        yield _Hand(silhouette, centre, radius) if radius > 0.6 * rough_radius else None
 
 
 def _largest_circle(mask: np.ndarray, near: np.ndarray | None) -> tuple[np.ndarray, float]:
     """Centred in `near`, if given. Specks and glints inside the mask do not count as holes."""
-    holes, nesting = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-    small = [
-        hole for i, hole in enumerate(holes) if nesting[0, i, 3] >= 0 and np.ptp(hole, axis=0).max() < len(mask) / 12
-    ]
+    # A hole's outline runs the other way round. Asking OpenCV for the nesting instead is slow on a noisy frame.
+    outlines, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    holes = (outline for outline in outlines if cv2.contourArea(outline, oriented=True) > 0)
+    small = [hole for hole in holes if max(cv2.boundingRect(hole)[2:]) - 1 < len(mask) / 12]
     solid = cv2.drawContours(mask.copy(), small, -1, 1, cv2.FILLED)
     half = cv2.erode(solid, np.ones((2, 2), np.uint8))[::2, ::2]  # eroded first, so that thin gaps survive
     depth = cv2.distanceTransform(cv2.copyMakeBorder(half, 1, 1, 1, 1, cv2.BORDER_CONSTANT), cv2.DIST_L2, 5)
@@ -124,11 +130,9 @@ def _largest_circle(mask: np.ndarray, near: np.ndarray | None) -> tuple[np.ndarr
     return 2.0 * (np.array(centre) - 1), 2 * radius
 
 
-def _finger_gaps(image: np.ndarray, bright: np.ndarray, radius: float, shade: float) -> np.ndarray:
+def _finger_gaps(dark_lines: np.ndarray, bright: np.ndarray) -> np.ndarray:
     """The shadows between fingers that touch: dark lines that reach the hand's outline, as its veins do not."""
-    reach = 2 * round(0.12 * radius) + 1
-    filled = cv2.morphologyEx(image, cv2.MORPH_CLOSE, np.ones((reach, reach), np.uint8))
-    dark = cv2.copyMakeBorder((image < shade * filled) | (1 - bright), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=1)
+    dark = cv2.copyMakeBorder(dark_lines | (1 - bright), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=1)
     cv2.floodFill(dark, None, (0, 0), 2, flags=8)
     return dark[1:-1, 1:-1] >> 1
 
