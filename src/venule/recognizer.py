@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
+from operator import length_hint
 from typing import TypeAlias
 
 import numpy as np
@@ -15,6 +16,7 @@ from venule.parallel import parallel_map
 from venule.regions import REGION_VERSION, Region, find_region
 from venule.sites import Site
 from venule.template import Template, TemplateKind
+from venule.workers import Workers
 
 Encodable: TypeAlias = ImageSource | Region | Template
 
@@ -56,11 +58,12 @@ class Recognizer:
 
         def attempt(image: ImageSource | Region) -> Template | UnusableImage:
             try:
-                return self.encode(image)
+                return done[0] if (done := workers.encode(image)) else self.encode(image)
             except UnusableImage as error:
                 return error.with_traceback(None)  # a traceback would keep the whole frame in memory
 
-        return parallel_map(attempt, images)
+        with Workers(self.model, self.cropped, length_hint(images)) as workers:
+            yield from parallel_map(attempt, images)
 
     def stack(self, templates: Sequence[Template]) -> np.ndarray:
         """The templates' codes as the rows of one array, which is what a model compares."""

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,7 @@ from venule.recognizer import Recognizer
 from venule.template import Template
 
 MAX_CELLS = 1_000_000_000  # 4 GB of scores; the measures then need as much again, or twice
+_TIMED = 100  # images: too few for worker processes, whose time this process's clock would miss
 _TILE = 128
 _SMALLEST_TILE = 32
 
@@ -41,17 +42,20 @@ def score_samples(
     _warm_up(recognizer, paths)
     templates, refusals = {}, {}
     start = time.process_time()
-    for done, (path, result) in enumerate(zip(paths, recognizer.encode_many(paths), strict=True), 1):
+    timed = list(recognizer.encode_many(paths[:_TIMED]))
+    encode_seconds = (time.process_time() - start) / len(timed)
+    results = chain(timed, recognizer.encode_many(paths[_TIMED:]))
+    for done, (path, result) in enumerate(zip(paths, results, strict=True), 1):
         if isinstance(result, Template):
             templates[path] = result
         else:
             refusals[path] = result
-        progress(f"{recognizer.model.name}: encoding", done, len(paths))
+        progress("Encoding", done, len(paths))
     encoded = time.process_time()
     rows, columns = ([templates.get(sample.path) for sample in side] for side in (probes, references))
     scores, pairs = _score(recognizer, rows, columns, progress)
     compare_seconds = (time.process_time() - encoded) / max(pairs, 1)
-    return Scored(scores, templates, refusals, (encoded - start) / len(paths), compare_seconds)
+    return Scored(scores, templates, refusals, encode_seconds, compare_seconds)
 
 
 def encode_usable(
@@ -59,7 +63,7 @@ def encode_usable(
 ) -> list[tuple[Sample, Template]]:
     """The samples that are not refused, each with its template."""
     usable = []
-    for index, result in enumerate(recognizer.encode_many(sample.path for sample in samples)):
+    for index, result in enumerate(recognizer.encode_many([sample.path for sample in samples])):
         if isinstance(result, Template):
             usable.append((samples[index], result))
         progress("Encoding", index + 1, len(samples))
@@ -100,7 +104,7 @@ def _score(
     pairs = 0
     for done, size in enumerate(parallel_map(fill, tiles), 1):
         pairs += size
-        progress(f"{model.name}: comparing", done, len(tiles))
+        progress("Comparing", done, len(tiles))
     return scores, pairs
 
 

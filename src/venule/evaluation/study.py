@@ -57,7 +57,9 @@ class Study:
     def add_model(
         self, name: str, recognizer: Recognizer, protocol: Protocol, progress: Progress = no_progress
     ) -> tuple[System, Comparisons]:
-        system, comparisons = evaluate_model(recognizer, protocol, self.settings, progress)
+        system, comparisons = evaluate_model(
+            recognizer, protocol, self.settings, lambda stage, done, total: progress(f"{stage}: {name}", done, total)
+        )
         self._add(replace(system, name=name))
         if system.seen_in_training:
             self.notes.extend(system.seen_in_training.notes(self.systems[-1].name))
