@@ -1,7 +1,7 @@
 """Pictures of what the recogniser saw."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,8 +13,8 @@ from venule.errors import InvalidArgument, UnusableImage
 from venule.files import write_atomically
 from venule.images import ImageSource, load_grey
 from venule.models.contrast import normalise
-from venule.recognizer import Recognizer
-from venule.regions import Region, locate
+from venule.recognizer import Recognizer, region_of
+from venule.regions import Grid, Region, locate
 from venule.template import Template
 
 _PANEL_WIDTH = 360
@@ -23,9 +23,11 @@ _LINE = 24
 _INK, _PAPER, _ACCENT = (235, 235, 235), (24, 26, 30), (70, 220, 130)
 
 
-def draw_comparison(recognizer: Recognizer, a: Region, b: Region, title: str) -> Image.Image:
+def draw_comparison(
+    recognizer: Recognizer, regions: Sequence[Region], templates: Sequence[Template], title: str
+) -> Image.Image:
     """Both regions, and their veins laid over each other at the best alignment: white where they agree."""
-    codes = recognizer.stack([recognizer.encode(a), recognizer.encode(b)])
+    (a, b), codes = regions, recognizer.stack(templates)
     first = _veins(a)
     second = cv2.warpAffine(_veins(b), recognizer.model.align(codes[0], codes[1]), first.shape[::-1])
     panels = {
@@ -39,18 +41,17 @@ def draw_comparison(recognizer: Recognizer, a: Region, b: Region, title: str) ->
 def draw_stages(recognizer: Recognizer, image: ImageSource) -> tuple[Image.Image | None, Template | UnusableImage]:
     """Each stage that the image got through (None if it cannot be decoded), and its template or its refusal."""
     panels = {}
-    outcome: Template | UnusableImage
-    with suppress(UnusableImage):  # reported below, in the recogniser's own words
-        grey = load_grey(image)
-        frame = panels["Frame"] = cv2.cvtColor(_stretched(np.sqrt(grey), grey >= 0), cv2.COLOR_GRAY2RGB)
-        if not recognizer.cropped:
-            outline = np.rint(locate(grey, recognizer.site).outline()).astype(np.int32)
-            cv2.polylines(frame, [outline], True, _ACCENT, 1 + frame.shape[1] // 500, cv2.LINE_AA)
     try:
-        region = recognizer.region(image)
+        region = region_of(image, recognizer.site, recognizer.cropped, keep_frame=True)
         outcome = recognizer.encode(region)
     except UnusableImage as refusal:
+        with suppress(UnusableImage):  # as far as it goes
+            panels["Frame"] = _outlined(grey := load_grey(image), None)
+            if not recognizer.cropped:
+                panels["Frame"] = _outlined(grey, locate(grey, recognizer.site))
         return _sheet(f"Refused: {refusal.reason}", panels) if panels else None, refusal
+    if region.frame is not None:
+        panels["Frame"] = _outlined(region.frame, region.grid)
     panels |= {"Region": _stretched(region.pixels, region.mask), "Mask": region.mask * np.uint8(255)}
     panels["Lighting removed"] = _veins(region)
     if (code := recognizer.model.draw(recognizer.stack([outcome])[0])) is not None:
@@ -68,6 +69,14 @@ def save_picture(picture: Image.Image, path: Path, keep: Iterable[Path]) -> None
     content = io.BytesIO()
     picture.save(content, kind)
     write_atomically(path, content.getvalue())
+
+
+def _outlined(grey: np.ndarray, grid: Grid | None) -> np.ndarray:
+    frame = cv2.cvtColor(_stretched(np.sqrt(grey), grey >= 0), cv2.COLOR_GRAY2RGB)
+    if grid is not None:
+        outline = np.rint(grid.outline()).astype(np.int32)
+        cv2.polylines(frame, [outline], True, _ACCENT, 1 + frame.shape[1] // 500, cv2.LINE_AA)
+    return frame
 
 
 def _stretched(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:

@@ -1,5 +1,7 @@
 """The `venule` command. Exit status: 0 done or match, 1 no match, 2 bad input or usage."""
 
+import atexit
+import gc
 import json
 import os
 import sys
@@ -32,7 +34,11 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        atexit.register(
+            gc.freeze
+        )  # or a quarter of a short command goes on searching the libraries for garbage at exit
     # Venule shares whole images out among the cores; thread pools inside these libraries would only fight with it.
     for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")

@@ -49,12 +49,13 @@ def compare(
 
     recognizer = Recognizer(site, model, cropped)
     regions = recognizer.region(a), recognizer.region(b)
-    decision = recognizer.compare(*regions, fmr)
+    templates = recognizer.encode(regions[0]), recognizer.encode(regions[1])
+    decision = recognizer.compare(*templates, fmr)
     verdict = f"{'match' if decision else 'no match'}: score {decision.score:.2f}, threshold {decision.threshold:.2f}"
     if show:
         from venule.drawing import draw_comparison, save_picture
 
-        save_picture(draw_comparison(recognizer, *regions, verdict), show, keep=(a, b))
+        save_picture(draw_comparison(recognizer, regions, templates, verdict), show, keep=(a, b))
     report({"match": decision.match, "score": decision.score, "threshold": decision.threshold}, verdict, as_json)
     if not decision:
         raise typer.Exit(NO_MATCH)

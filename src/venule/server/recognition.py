@@ -106,10 +106,11 @@ async def compare(
 
     def decide() -> Comparison:
         recognizer = call.service.gallery.recognizer
-        first, second = _regions(recognizer, [a, b])
+        regions = _regions(recognizer, [a, b])
+        first, second = templates = [recognizer.encode(region) for region in regions]
         decision = recognizer.compare(first, second, _rate(call, fmr, call.service.settings.fmr))
         call.outcome = _outcome(decision.match)
-        drawn = draw_comparison(recognizer, first, second, f"Score {decision.score:.2f}") if picture else None
+        drawn = draw_comparison(recognizer, regions, templates, f"Score {decision.score:.2f}") if picture else None
         return Comparison(match=decision.match, **vars(decision), picture=_data_url(drawn))
 
     return await call.service.run(decide)
