@@ -84,6 +84,7 @@ def test_errors_have_a_status_and_a_reason(admin, fingers, png, refused):
         assert refused(response) == expected, response.text
         assert response.json()["message"]
     assert admin.get("/v1/gallery").json().items() >= {"identities": 1, "samples": 2}.items()
+    assert "put @ before its path" in admin.verify("ana", "probe.png").json()["message"]
 
 
 def test_pictures(admin, fingers, png):

@@ -110,3 +110,12 @@ def test_keys_from_the_command_line_reach_a_running_server(cli, admin, path):
     assert states == [("admin", False), ("terminal", True), ("monitor", False)] and "venule_" not in listed.out
     newest = admin.get("/v1/audit").json()["events"]
     assert [event["action"] for event in newest if not event["key_id"]] == ["create_key", "revoke_key", "create_key"]
+
+
+def test_a_key_can_be_made_before_there_is_a_gallery(cli, tmp_path):
+    path = tmp_path / "new.db"
+    refused = cli("keys", "create", path, "operator", "--role", "admin")
+    assert (refused.status, "add --site" in refused.err, path.exists()) == (2, True, False)
+    assert cli("keys", "create", path, "operator", "--role", "admin", "--site", "palm", "--json").json()["key"]
+    with Gallery.open(path) as gallery:
+        assert gallery.info().site == "palm"

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -21,6 +22,10 @@ if TYPE_CHECKING:
 
 _MOST_DEFAULT_WORKERS = 4  # each holds its own copy of the search index
 
+NewSiteOption = Annotated[
+    Site | None, typer.Option(help="Create the gallery for this site, if it is missing.", case_sensitive=False)
+]
+
 app = typer.Typer()
 keys = typer.Typer(help="Create, list and revoke the server's API keys.", no_args_is_help=True)
 app.add_typer(keys, name="keys")
@@ -29,9 +34,7 @@ app.add_typer(keys, name="keys")
 @app.command()
 def serve(
     location: GalleryArgument,
-    site: Annotated[
-        Site | None, typer.Option(help="Create the gallery for this site, if it is missing.", case_sensitive=False)
-    ] = None,
+    site: NewSiteOption = None,
     model: ModelOption = None,
     cropped: CroppedOption = False,
     no_regions: NoRegionsOption = False,
@@ -58,16 +61,12 @@ def serve(
     from venule.server.api_keys import ApiKeys
     from venule.server.launch import check_extra, launch
 
-    def insist_on_site(_: object) -> None:
-        if not site:  # else a mistyped path would quietly serve an empty gallery
-            raise GalleryError("there is no gallery there; add --site finger, palm, dorsal or wrist to create one")
-
     check_extra()
     settings = Settings(location, str(key_file) if key_file else None, fmr, fpir, max_upload_mb, audit_days)
     address = Address(host, port, tls_cert, tls_key, behind_proxy)
     listeners = address.listen(workers or min(core_count(), _MOST_DEFAULT_WORKERS))  # before anything is created
     address = replace(address, port=listeners[0].getsockname()[1])
-    with open_or_create(location, key_file, site, cropped, model, no_regions, insist_on_site) as gallery:
+    with open_or_create(location, key_file, site, cropped, model, no_regions, partial(_insist_on, site)) as gallery:
         text = f"Serving the {gallery.recognizer.site} gallery's API and console at {address.url}"
         if first := ApiKeys(gallery.store).create_first():
             text = f"{_announce(first)}\n{text}"
@@ -81,13 +80,17 @@ def create(
     location: GalleryArgument,
     name: Annotated[str, typer.Argument(help="Who will hold it, such as front-door.")],
     role: Annotated[Role, typer.Option(help="What it may do.", case_sensitive=False)] = Role.TERMINAL,
+    site: NewSiteOption = None,
+    model: ModelOption = None,
+    cropped: CroppedOption = False,
+    no_regions: NoRegionsOption = False,
     key_file: KeyFileOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Make an API key, and print it once."""
     from venule.server.api_keys import ApiKeys
 
-    with open_gallery(location, key_file) as gallery:
+    with open_or_create(location, key_file, site, cropped, model, no_regions, partial(_insist_on, site)) as gallery:
         key = ApiKeys(gallery.store).create(name, role)
         report(_key_json(key), _announce(key), as_json)
         _audit(gallery, "create_key", key)
@@ -118,6 +121,11 @@ def revoke(
         revoked = ApiKeys(gallery.store).revoke(key)
         _audit(gallery, "revoke_key", revoked)
     report(_key_json(revoked), f"Revoked {revoked.name} ({revoked.id})", as_json)
+
+
+def _insist_on(site: Site | None, _: object) -> None:
+    if not site:  # else a mistyped path would quietly become an empty gallery
+        raise GalleryError("there is no gallery there; add --site finger, palm, dorsal or wrist to create one")
 
 
 def _announce(key: "NewKey") -> str:

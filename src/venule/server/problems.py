@@ -40,6 +40,12 @@ def unavailable() -> Problem:
     return try_later(503, "unavailable", "the gallery cannot be used just now; the server's log says why")
 
 
+def _worded(complaint: str) -> str:
+    return (
+        "send a file, not text; with curl, put @ before its path" if "Expected UploadFile" in complaint else complaint
+    )
+
+
 def problem_for(error: Exception) -> Problem:
     match error:
         case Problem():
@@ -48,7 +54,7 @@ def problem_for(error: Exception) -> Problem:
             reason = HTTPStatus(error.status_code).phrase.lower().replace(" ", "-")
             return Problem(error.status_code, reason, error.detail, error.headers)
         case RequestValidationError():
-            causes = (f"{cause['loc'][:2][-1]}: {cause['msg']}" for cause in error.errors()[:5])
+            causes = (f"{cause['loc'][:2][-1]}: {_worded(cause['msg'])}" for cause in error.errors()[:5])
             return Problem(422, "invalid-request", "; ".join(causes))
         case Refusal():
             conflicts = isinstance(error, EnrollmentRefused) and error.reason is not Reason.POOR_QUALITY
