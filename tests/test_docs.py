@@ -142,8 +142,25 @@ def test_python_examples(block, scratch, monkeypatch):
 
     monkeypatch.setattr("venule.capture.read_frames", camera)
     make_way(block)
-    with venule.Gallery.create("theirs.db", site) as gallery:
-        exec(code, {"gallery": gallery, "my_camera": camera(0)})
+    exec(code, {})
+
+
+def test_the_door_opens_for_its_owner_alone(tmp_path, monkeypatch, capsys):
+    [example] = (block.values[0] for block in blocks("python") if "door.db" in block.values[0])
+    visits = iter(
+        [[(0, 0), (0, 1), (0, 2)], [(0, 3), (1, 0)]]
+    )  # (identity, sitting), while enrolling and then at the door
+
+    def camera(source):
+        for number, (identity, sitting) in enumerate(next(visits)):
+            film = Film("palm", 0, 0.1, identity, sitting, (240, 320))
+            for frame, seconds in film.play(lambda seconds: Offset() if seconds < 5 else None, seconds=7, rate=4):
+                yield frame, seconds + 7 * number
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("venule.capture.read_frames", camera)
+    exec(example, {})
+    assert re.findall("Open for .*|Not recognised", capsys.readouterr().out) == ["Open for ana/left", "Not recognised"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

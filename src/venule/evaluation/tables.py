@@ -110,7 +110,8 @@ def _closed_set(system: System) -> _Rows:
 def _own_rule(system: System) -> _Rows:
     if own := system.own_rule:
         yield "Rule", Cell(own.rule)
-        yield "Accuracy", _rate(own.accuracy, count=own.errors)
+        yield "Accuracy", _rate(own.accuracy)
+        yield "Errors", Cell(f"{own.errors:,}")
         yield "EER of its scores", Cell(percent(own.eer))
 
 
