@@ -18,9 +18,11 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def private_config_folder(tmp_path_factory):
-    """No test may touch the user's own keys."""
+    """No test may touch the user's own keys, models or cache."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
+        for kind in ("CONFIG", "CACHE", "DATA"):
+            patch.setenv(f"XDG_{kind}_HOME", str(tmp_path_factory.mktemp(kind.lower())))
+        patch.delenv("VENULE_MODELS", raising=False)
         yield
 
 

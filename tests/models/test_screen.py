@@ -39,7 +39,7 @@ def test_counts_across_the_gallery_equal_counts_code_by_code(seed, shape, count)
     assert counts[: len(grids)].tolist() == np.max(expected, axis=0).tolist()
 
 
-@pytest.mark.parametrize("site", ["finger", "palm"])
+@pytest.mark.parametrize("site", ["finger", "palm", "wrist"])
 def test_the_shortlist_keeps_what_a_full_scan_ranks_first(site):
     recognizer, studio = Recognizer(site), Studio(site, seed=11, difficulty=0.1)
     model, images = recognizer.model, [studio.images(identity, 2) for identity in range(13)]

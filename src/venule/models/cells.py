@@ -38,7 +38,9 @@ _FINGER = Layout(
     roll_allowance=0.12,
     slide_cost=1.0,
 )
-LAYOUTS = {Site.FINGER: _FINGER, Site.PALM: _HAND, Site.DORSAL: _HAND, Site.WRIST: _HAND._replace(turns=2)}
+# Only the hand's gentle flare says where along the arm a wrist's region lies.
+_WRIST = _HAND._replace(reach=(10, 20), turns=2)
+LAYOUTS = {Site.FINGER: _FINGER, Site.PALM: _HAND, Site.DORSAL: _HAND, Site.WRIST: _WRIST}
 
 _BIT_VALUES = 2 ** np.arange(7, -1, -1).astype(np.uint8)[:, None, None]
 
