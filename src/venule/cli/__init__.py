@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+import atexit
+import gc
 import json
 import os
 import sys
@@ -43,6 +45,7 @@ def main(arguments: list[str] | None = None) -> None:
     for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")
     warnings.filterwarnings("ignore", module="PIL")  # an image is either read or refused with its cause
+    atexit.register(gc.freeze)  # or Python spends a third of a second on the way out, looking through Numba's objects
     try:
         app(arguments, prog_name="venule")
     except (VenuleError, OSError) as error:
