@@ -30,9 +30,9 @@ def helpers():
     return [child for child in psutil.Process().children() if "venule.worker_main" in child.cmdline()]
 
 
-def first_answer(pool, path):
+def first_answer(pool, path, encode=workers.Workers.encode):
     deadline = time.monotonic() + 120
-    while not (answer := pool.encode(path)):
+    while not (answer := encode(pool, path)):
         assert time.monotonic() < deadline, "no worker started"
         time.sleep(0.02)
     return answer
@@ -83,3 +83,17 @@ for done, _ in enumerate(venule.Recognizer().encode_many({paths} * 100)):
             assert time.monotonic() < deadline, "the worker lives on"
             time.sleep(0.05)
     assert (tmp_path / "runs").read_text() == "once"
+
+
+def test_an_import_stores_what_a_worker_sends(paths, tmp_path, monkeypatch):
+    (tmp_path / "list.csv").write_text("path,identity\n" + "".join(f"{p},{int(p[0]) // 2}\n" for p in paths))
+    monkeypatch.setattr(workers, "LONG_JOB", 9)
+    scores = []
+    for name in ("alone.db", "helped.db"):
+        with venule.Gallery.create(name) as gallery:
+            assert gallery.import_dataset("list.csv", allow_inconsistent=True).samples == len(paths)
+            before = gallery.identify(paths[0]).candidates
+            gallery.upgrade("filter-bits")  # which reads the kept regions
+            scores.append((before, gallery.identify(paths[0]).candidates))
+        monkeypatch.setattr(workers.Workers, "encode", first_answer)
+    assert scores[0] == scores[1]

@@ -22,6 +22,7 @@ from venule.gallery.upgrade import check_regions, upgrade
 from venule.models import ModelSource, model_to_bytes
 from venule.parallel import Progress, no_progress
 from venule.recognizer import Encodable, Recognizer
+from venule.workers import Workers
 
 
 class Gallery:
@@ -182,7 +183,8 @@ class Gallery:
         """Enrol a manifest or folder, leaving out refused images. Run it again to resume. See also `duplicates`."""
         recognizer = self.recognizer
         dataset = data if isinstance(data, Dataset) else load_dataset(data, recognizer.site, recognizer.cropped)
-        return Importer(self._store, recognizer, allow_poor, allow_inconsistent).run(dataset, progress)
+        with Workers(recognizer.model, recognizer.cropped, len(dataset), keep_regions=True) as workers:
+            return Importer(self._store, recognizer, workers, allow_poor, allow_inconsistent).run(dataset, progress)
 
     def duplicates(self, fpir: float = DEFAULT_FPIR, progress: Progress = no_progress) -> list[Duplicate]:
         """Pairs of names that identification confuses, likeliest first. It costs one search an identity."""

@@ -16,6 +16,7 @@ from venule.gallery.results import ImportReport, Refused
 from venule.gallery.store import Store
 from venule.parallel import Progress, parallel_map
 from venule.recognizer import Recognizer
+from venule.workers import Workers
 
 _BATCH = 64  # identities
 
@@ -42,6 +43,7 @@ class _Outcome:
 class Importer:
     store: Store
     recognizer: Recognizer
+    workers: Workers
     allow_poor: bool
     allow_inconsistent: bool
 
@@ -74,7 +76,8 @@ class Importer:
         samples = []
         for image in job.images:
             try:
-                sample = admission.prepare(self.recognizer, image.path)
+                done = self.workers.encode(image.path)
+                sample = Sample(str(image.path), *done) if done else admission.prepare(self.recognizer, image.path)
                 if not self.allow_poor:
                     admission.check_quality(self.recognizer, sample)
                 samples.append(sample)

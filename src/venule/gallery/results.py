@@ -30,6 +30,9 @@ class Identification:
     def __bool__(self) -> bool:
         return self.score is not None and self.score >= self.threshold
 
+    def __repr__(self) -> str:  # the candidates alone would read as a match
+        return f"Identification(identity={self.identity!r}, threshold={self.threshold!r}, candidates={self.candidates})"
+
 
 @dataclass(frozen=True)
 class Entry:
