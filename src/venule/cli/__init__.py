@@ -2,8 +2,6 @@
 
 import atexit
 import gc
-import atexit
-import gc
 import json
 import os
 import sys
@@ -36,11 +34,7 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    if arguments is None:
-        arguments = sys.argv[1:]
-        atexit.register(
-            gc.freeze
-        )  # or a quarter of a short command goes on searching the libraries for garbage at exit
+    arguments = sys.argv[1:] if arguments is None else arguments
     # Venule shares whole images out among the cores; thread pools inside these libraries would only fight with it.
     for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")
