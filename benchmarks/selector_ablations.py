@@ -16,43 +16,48 @@ from venule.evaluation.rates import ErrorRates
 from venule.models.classifiers import rbf_kernel
 from venule.recognizer import region_of
 from venule.sites import Site
+from venule.training.embedding_task import embed
 from venule.training.networks.semantic_selector import SemanticSelector
 from venule.training.recipe import load_recipe
-from venule.training.shallow import fit_projection, fit_svm
+from venule.training.shallow import fit_svm
 
 VARIANTS = [
-    (4, "overlapping", "none"),
-    (4, "tiled", "none"),
-    (4, "none", "none"),
-    (3, "overlapping", "none"),
-    (2, "overlapping", "none"),
-    (1, "none", "none"),
-    (1, "none", "max"),
-    (1, "none", "mean"),
+    (4, "overlapping", "none", True),
+    (4, "tiled", "none", True),
+    (4, "none", "none", True),
+    (3, "overlapping", "none", True),
+    (2, "overlapping", "none", True),
+    (1, "none", "none", True),
+    (1, "none", "max", True),
+    (1, "none", "mean", True),
+    (4, "overlapping", "none", False),
+    (4, "none", "none", False),
 ]
 
 
 @torch.no_grad()
 def main(data: str, *globs: str) -> None:
     recipe, network = load_recipe("semantic-selector"), SemanticSelector()
-    network.load_pretrained(None)
+    network.stages.load_pretrained(None)
     gallery, _, probes = Split(CLOSED_SET, FIRST).apply(load_dataset(Path(data)).select(globs))
-    samples, count, view = [*gallery, *probes], len(gallery), recipe.input.view(Site.PALM)
-    pictures = (torch.from_numpy(view.of(region_of(sample.path, Site.PALM, cropped=True))) for sample in samples)
-    maps = [torch.cat(layer) for layer in zip(*(network.maps(each[None, None]) for each in pictures), strict=True)]
-    labels = np.array(numbered(sample.identity for sample in samples))
-    mated = labels[count:, None] == labels[:count]
+    samples, view = [*gallery, *probes], recipe.input.view(Site.PALM)
+    pictures = np.array([view.of(region_of(sample.path, Site.PALM, cropped=True)) for sample in samples])
+    compare_variants(embed(network.stages, pictures), np.array(numbered(sample.identity for sample in samples)))
 
-    print("| Maps | Selector | Pooling | EER, balanced | EER, raw |\n|---|---|---|---|---|")
-    for layers, network.selector, network.pooling in VARIANTS:
-        eers = []
-        for network.balanced in (True, False):
-            features = network.combine(maps[-layers:])
-            vectors = fit_projection(features[:count].numpy(), recipe.network.components, 0)(features).numpy()
-            svm = fit_svm(vectors[:count], labels[:count], recipe.decision)
-            scores = rbf_kernel(vectors[count:], svm["support"], svm["gamma"]) @ svm["weights"].T + svm["bias"]
-            eers.append(f"{ErrorRates.of(scores[mated], scores[~mated]).eer():.2%}")
-        print("|", " | ".join([str(layers), network.selector, network.pooling, *eers]), "|")
+
+@torch.no_grad()
+def compare_variants(maps: torch.Tensor, labels: np.ndarray) -> None:
+    """Each identity's first image comes before all the probes."""
+    recipe, network, count = load_recipe("semantic-selector"), SemanticSelector(), labels.max() + 1
+    mated = labels[count:, None] == labels[:count]
+    print("| Maps | Selector | Pooling | Balanced | EER | Accuracy |\n|---|---|---|---|---|---|")
+    for variant in VARIANTS:
+        network.layers, network.selector, network.pooling, network.balanced = variant
+        svm = fit_svm(network.fit(maps[:count], recipe.network.components, 0).numpy(), labels[:count], recipe.decision)
+        vectors = torch.cat([network.head(network.combine(part)) for part in maps[count:].split(50)]).numpy()
+        scores = rbf_kernel(vectors, svm["support"], svm["gamma"]) @ svm["weights"].T + svm["bias"]
+        figures = ErrorRates.of(scores[mated], scores[~mated]).eer(), np.mean(scores.argmax(1) == labels[count:])
+        print("|", " | ".join([*map(str, variant), *(f"{figure:.2%}" for figure in figures)]), "|", flush=True)
 
 
 if __name__ == "__main__":

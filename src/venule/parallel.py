@@ -1,4 +1,4 @@
-"""Work on every core. Threads suffice: the kernels, OpenCV and ONNX Runtime all release the GIL."""
+"""Work on every core, in threads: the kernels, OpenCV and ONNX Runtime all release the GIL."""
 
 import os
 from collections import deque

@@ -183,14 +183,29 @@ def test_the_selector_marks_the_highest_place_of_each_window(overlapping):
 
 def test_the_selector_reads_the_papers_layers_and_masks_all_but_pool5():
     torch.manual_seed(0)
-    network = SemanticSelector()
-    convolutions = [index for index, layer in enumerate(network.stages) if isinstance(layer, torch.nn.Conv2d)]
-    assert network.taps == tuple(convolutions[place] + 1 for place in (5, 8, 11))  # conv3_2, conv4_2, conv5_2
-    with torch.no_grad():
-        maps = network.maps(torch.randn(1, 1, 224, 224))
-    joined, chosen = network.combine(maps).view(1792, 7, 7), local_maxima(maps[-1].sum(1, keepdim=True), True)[0, 0]
-    assert torch.equal(joined[:1280].sum(0) > 0, chosen > 0)
-    assert torch.equal(joined[1280:], maps[-1][0])
+    network, image = SemanticSelector().requires_grad_(False), torch.randn(1, 1, 224, 224)
+    layers, outputs = network.stages.features, []
+    for layer in layers:
+        if isinstance(layer, torch.nn.ReLU):
+            layer.register_forward_hook(lambda _, __, output: outputs.append(output))
+    joined = network(image).view(1792, 7, 7)
+    conv3_2, conv4_2, conv5_2, pool5 = (torch.nn.AdaptiveMaxPool2d(7)(outputs[place])[0] for place in (5, 8, 11, 12))
+    chosen = local_maxima(pool5.sum(0)[None, None], overlapping=True)[0]
+    assert torch.equal(joined, torch.cat([conv3_2 * chosen, conv4_2 * chosen, conv5_2 * chosen, pool5]))
+
+
+def test_balancing_keeps_strong_taps_from_drowning_the_identity():
+    torch.manual_seed(0)
+    strengths = torch.cat([torch.full((1280, 1, 1), 10.0), torch.ones(512, 1, 1)])
+    hands = torch.rand(20, 1792, 7, 7)
+    enrolled, later = (strengths * (1 + hands + torch.rand_like(hands)) for _ in range(2))
+    right = []
+    for balanced in (True, False):
+        network = SemanticSelector(balanced=balanced)
+        vectors = network.fit(enrolled, 240, seed=0)
+        right.append(int(((network.head(network.combine(later)) @ vectors.T).argmax(1) == torch.arange(20)).sum()))
+    assert right[0] == 20
+    assert right[1] < 15
 
 
 def test_the_vision_transformers_warm_up_for_ten_steps_and_then_follow_a_cosine():

@@ -111,6 +111,7 @@ def test_a_whole_frame_model_serves_galleries_and_knows_its_training_images_agai
 
 def test_people_kept_for_the_test_are_never_opened_in_training(run, data, tmp_path):
     result = run("msfbf-light", "input.size=0.5", options=["--epochs=1", "--protocol=subject-disjoint", "--ratio=6:1"])
+    assert "matches nobody at the default threshold" in result.out
     assert "The 2 people left for the test" in result.out
     assert "m.onnx was trained on none of these images, and on nobody" in result.out
 

@@ -19,6 +19,7 @@ from venule.cli.common import (
     progress_bars,
     report,
 )
+from venule.decision import DEFAULT_FMR, threshold_for
 from venule.errors import DatasetError, InvalidArgument, ModelError
 from venule.sites import Site
 
@@ -172,6 +173,9 @@ def train(
 
 
 def _describe(trained: "Trained") -> tuple[dict[str, Any], str]:
+    import numpy as np
+
+    from venule.models.embedding import Embedding
     from venule.training.loop import best_epoch
 
     (path, model), *smaller = trained.models.items()
@@ -191,6 +195,13 @@ def _describe(trained: "Trained") -> tuple[dict[str, Any], str]:
         result |= {"int8_model": str(smaller[0][0]), "held_out_eers": trained.held_out_eers}
     if eers := trained.held_out_eers:
         lines.append(f"Among the people held out, eight bits take the EER from {eers[0]:.2%} to {eers[1]:.2%}.")
+    if isinstance(model, Embedding) and (highest := model.calibration.score(np.ones(1))[0]) < threshold_for(
+        DEFAULT_FMR
+    ):
+        lines.append(
+            f"Even an image against itself scores only {highest:.1f}, so this model matches nobody at the default "
+            "threshold. Train it for longer, or on more people."
+        )
     return result, "\n".join([*lines, _support(model.calibration)])
 
 

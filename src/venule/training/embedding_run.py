@@ -23,8 +23,9 @@ from venule.training.embedding_task import EmbeddingTask, Labelled, embed
 from venule.training.export import to_int8, to_onnx
 from venule.training.job import Job, Made
 from venule.training.networks.catalogue import build_network
+from venule.training.networks.semantic_selector import SemanticSelector
 from venule.training.recipe import EmbeddingRecipe, SelectorSettings
-from venule.training.shallow import fit_projection, fit_svm
+from venule.training.shallow import fit_svm
 
 _LEAST_CLASSES = 2
 _VALIDATED_IDENTITIES = 1 / 6  # of a closed set whose ratio names no validation, each giving one image
@@ -79,10 +80,11 @@ def train_embedding(
     rule = recipe.decision.rule if is_closed_set else None
     if rule == "svm" or isinstance(recipe.network, SelectorSettings):
         fitted = _labelled(_at_most(kept, training, _MOST_FITTED_AT_ONCE), classes)
-        vectors = embed(network.to(job.accelerator.device), fitted.pictures, job.progress)
-        if isinstance(recipe.network, SelectorSettings):
-            network.head = fit_projection(vectors.numpy(), recipe.network.components, job.seed)
-            vectors = network.head(vectors).detach()
+        if isinstance(network, SemanticSelector) and isinstance(recipe.network, SelectorSettings):
+            maps = embed(network.stages.to(job.accelerator.device), fitted.pictures, job.progress)
+            vectors = network.fit(maps, recipe.network.components, job.seed)
+        else:
+            vectors = embed(network, fitted.pictures, job.progress)
         if rule == "svm":
             head = fit_svm(vectors.numpy(), fitted.labels, recipe.decision)
 

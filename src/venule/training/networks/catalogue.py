@@ -24,6 +24,6 @@ def build_network(settings: NetworkSettings, shape: tuple[int, int], weights: Pa
     if isinstance(settings, SelectorSettings):
         network = SemanticSelector(settings.layers, settings.selector, settings.pooling, settings.balanced)
         if settings.pretrained:
-            network.load_pretrained(weights)
+            network.stages.load_pretrained(weights)
         return network
     return _FROM_SCRATCH[settings.family](**settings.model_dump(exclude={"family"}))

@@ -10,61 +10,54 @@ from torch.nn import functional
 from venule.errors import ModelError
 from venule.training.networks.base import Embedder
 from venule.training.networks.pretrained import find_weights
+from venule.training.shallow import fit_projection
 
 _STAGES = ((64, 64), (128, 128), (256, 256, 256), (512, 512, 512), (512, 512, 512))
 _TAPS = (13, 20, 27)  # the ReLUs after conv3_2, conv4_2 and conv5_2
+_WIDTHS = (256, 512, 512, 512)  # of those, and of pool5
 
 
 class SemanticSelector(Embedder):
-    """pool5 and the `layers` - 1 taps nearest to it, laid end to end; `head` then reduces them.
+    """pool5 and the `layers` - 1 taps nearest to it, laid end to end and reduced by a PCA, once `fit` has been called.
 
     `selector` is "overlapping", "tiled" or "none". `pooling` "max" or "mean" leaves one value a channel.
-    `balanced` goes past the paper: see `_balanced`.
+
+    `balanced` goes past the paper. Raw, the taps are ten times as strong as pool5 and all positive, so the vector says
+    little but which places were chosen, and most of those differ between two images of one hand.
     """
+
+    means: torch.Tensor
 
     def __init__(
         self, layers: int = 4, selector: str = "overlapping", pooling: str = "none", balanced: bool = False
     ) -> None:
         super().__init__()
-        self.taps, self.selector, self.pooling = _TAPS[len(_TAPS) + 1 - layers :], selector, pooling
-        self.balanced = balanced
-        self.stages, inputs = nn.Sequential(), 1
-        for widths in _STAGES:
-            for width in widths:
-                self.stages.extend([nn.Conv2d(inputs, width, 3, padding=1), nn.ReLU(inplace=True)])
-                nn.init.kaiming_normal_(self.stages[-2].get_parameter("weight"))
-                inputs = width
-            self.stages.append(nn.MaxPool2d(2))
+        self.layers, self.selector, self.pooling, self.balanced = layers, selector, pooling, balanced
+        self.stages = Vgg16Maps()
         self.head: nn.Module = nn.Identity()
-
-    def load_pretrained(self, folder: Path | None) -> None:
-        file = find_weights("timm/vgg16.tv_in1k", folder)
-        try:
-            with safetensors.safe_open(file, "pt") as tensors:
-                weights = {name: tensors.get_tensor(f"features.{name}") for name in self.stages.state_dict()}
-            weights["0.weight"] = weights["0.weight"].sum(1, keepdim=True)  # as if on three equal planes
-            self.stages.load_state_dict(weights)
-        except (safetensors.SafetensorError, RuntimeError):
-            raise ModelError(f"{file} does not hold the weights of timm/vgg16.tv_in1k") from None
+        self.register_buffer("means", torch.zeros(()))
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
-        return self.head(self.combine(self.maps(images)))
+        return self.head(self.combine(self.stages(images)))
 
-    def maps(self, features: torch.Tensor) -> list[torch.Tensor]:
-        """Each tap, max-pooled to the size of pool5, and then pool5."""
-        taps = []
-        for index, layer in enumerate(self.stages):
-            features = layer(features)
-            if index in self.taps:
-                taps.append(features)
-        return [*(functional.max_pool2d(tap, 2 ** (len(taps) - place)) for place, tap in enumerate(taps)), features]
-
-    def combine(self, maps: list[torch.Tensor]) -> torch.Tensor:
-        *details, pool5 = maps
+    @torch.no_grad()
+    def fit(self, maps: torch.Tensor, components: int, seed: int) -> torch.Tensor:
+        """Fit the head to what `stages` made of the training images, and give their vectors."""
         if self.balanced:
-            details, pool5 = _balanced(details, pool5)
-        if self.selector != "none":
-            chosen = local_maxima(pool5.sum(1, keepdim=True), overlapping=self.selector == "overlapping")
+            self.means = maps.sqrt().mean(0)
+        # Another image of the same hand may choose any place, so a balanced head learns them all.
+        features = self.combine(maps, select=not self.balanced)
+        self.head = fit_projection(features.numpy(), components, seed)
+        return self.head(features)
+
+    def combine(self, maps: torch.Tensor, select: bool = True) -> torch.Tensor:
+        *details, pool5 = maps.split(_WIDTHS, 1)[-self.layers :]
+        activation = pool5.sum(1, keepdim=True)
+        if self.balanced:  # rooted, less their usual values, and together as strong as pool5
+            departures = (maps.sqrt() - self.means).split(_WIDTHS, 1)[-self.layers : -1]
+            details, pool5 = [_unit(tap) / len(departures) ** 0.5 for tap in departures], _unit(pool5.sqrt())
+        if select and self.selector != "none":
+            chosen = local_maxima(activation, overlapping=self.selector == "overlapping")
             details = [detail * chosen for detail in details]
         joined = torch.cat([*details, pool5], 1)
         if self.pooling == "none":
@@ -72,17 +65,40 @@ class SemanticSelector(Embedder):
         return joined.amax((2, 3)) if self.pooling == "max" else joined.mean((2, 3))
 
 
-def _balanced(details: list[torch.Tensor], pool5: torch.Tensor) -> tuple[list[torch.Tensor], torch.Tensor]:
-    """Details less each channel's mean, and together as strong as pool5.
+class Vgg16Maps(nn.Module):
+    """The three taps, max-pooled to the size of pool5, and then pool5: 1,792 channels."""
 
-    Raw, they are ten times as strong and all positive, so the vector says little but which places were chosen, and
-    most of those differ between two images of one hand.
-    """
+    def __init__(self) -> None:
+        super().__init__()
+        self.features, inputs = nn.Sequential(), 1
+        for widths in _STAGES:
+            for width in widths:
+                self.features.extend([conv := nn.Conv2d(inputs, width, 3, padding=1), nn.ReLU(inplace=True)])
+                nn.init.kaiming_normal_(conv.weight)
+                inputs = width
+            self.features.append(nn.MaxPool2d(2))
 
-    def unit(maps: torch.Tensor) -> torch.Tensor:
-        return functional.normalize(maps.flatten(1)).view_as(maps)
+    def load_pretrained(self, folder: Path | None) -> None:
+        file = find_weights("timm/vgg16.tv_in1k", folder)
+        try:
+            with safetensors.safe_open(file, "pt") as tensors:
+                weights = {name: tensors.get_tensor(name) for name in self.state_dict()}
+            weights["features.0.weight"] = weights["features.0.weight"].sum(1, keepdim=True)  # for one grey plane
+            self.load_state_dict(weights)
+        except (safetensors.SafetensorError, RuntimeError):
+            raise ModelError(f"{file} does not hold the weights of timm/vgg16.tv_in1k") from None
 
-    return [unit(maps - maps.mean((2, 3), keepdim=True)) / len(details) ** 0.5 for maps in details], unit(pool5)
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        taps: list[torch.Tensor] = []
+        for index, layer in enumerate(self.features):
+            features = layer(features)
+            if index in _TAPS:
+                taps.append(functional.max_pool2d(features, 2 ** (len(_TAPS) - len(taps))))
+        return torch.cat([*taps, features], 1)
+
+
+def _unit(maps: torch.Tensor) -> torch.Tensor:
+    return functional.normalize(maps.flatten(1)).view(maps.shape)
 
 
 def local_maxima(activation: torch.Tensor, overlapping: bool) -> torch.Tensor:
