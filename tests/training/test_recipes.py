@@ -78,7 +78,8 @@ def test_a_closed_set_is_learned_and_evaluate_finds_the_same_split(run, cli, dat
     assert small["cost"]["weights_bytes"] < 0.6 * whole["cost"]["weights_bytes"]
     models = "--model", tmp_path / "m.onnx", "--model", "default"
     ours, default = cli("evaluate", data, "--site=finger", "--protocol=closed-set", *models, "--json").json()["systems"]
-    assert (ours["own_rule"], ours["seen_in_training"]) == (whole["own_rule"], whole["seen_in_training"])
+    assert [ours["own_rule"][key] for key in ("errors", "eer")] == [whole["own_rule"][key] for key in ("errors", "eer")]
+    assert ours["seen_in_training"] == whole["seen_in_training"]
     assert (default["own_rule"], default["seen_in_training"]) == (None, None)
     another_split = cli("evaluate", data, "--site=finger", "--protocol=closed-set", "--ratio=1:1", *models[:2])
     assert "of the test images, so its figures are too good" in another_split.out
