@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 import torch
 
-from venule.models.runtime import open_session
+from venule.models.session import open_session
 from venule.sites import Site
 from venule.training.export import to_int8, to_onnx
 from venule.training.networks.catalogue import build_network

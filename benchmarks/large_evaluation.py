@@ -15,7 +15,7 @@ from venule import Recognizer, Template
 from venule.datasets import Dataset, Sample
 from venule.datasets.protocols import make_protocol
 from venule.evaluation.benchmark import Settings
-from venule.evaluation.report import write_report
+from venule.evaluation.report.folder import write_report
 from venule.evaluation.study import Study
 from venule.models import Calibration, Model
 from venule.regions import Region

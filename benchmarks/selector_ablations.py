@@ -12,7 +12,7 @@ import torch
 from venule.datasets import load_dataset
 from venule.datasets.protocols import numbered
 from venule.datasets.splits import CLOSED_SET, FIRST, Split
-from venule.evaluation.rates import ErrorRates
+from venule.evaluation.metrics.rates import ErrorRates
 from venule.models.classifiers import rbf_kernel
 from venule.recognizer import region_of
 from venule.sites import Site

@@ -9,9 +9,9 @@ from dataclasses import asdict
 
 from venule.cli.common import progress_bars
 from venule.evaluation.calibrating import calibrate_on_synthetic
-from venule.files import write_atomically
 from venule.models import MODEL_NAMES, load_model, model_to_bytes
-from venule.models.catalogue import METHODS, SHIPPED, build_method
+from venule.models.registry import METHODS, SHIPPED, build_method
+from venule.runtime.files import write_atomically
 from venule.sites import Site
 
 IDENTITIES_FOR_METHODS = 60  # before each sensor; some of these methods are slow

@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from venule import jit
+from venule.runtime import jit
 
 KERNEL = """
-from venule.jit import kernel
+from venule.runtime.jit import kernel
 from venule.part import VALUE
 
 @kernel

@@ -12,8 +12,8 @@ from venule.decision import DEFAULT_FMR, Decision, threshold_for
 from venule.errors import InvalidTemplate, UnusableImage
 from venule.images import ImageSource, load_grey
 from venule.models import ModelSource, load_model
-from venule.parallel import parallel_map
-from venule.regions import REGION_VERSION, Region, find_region
+from venule.regions import REGION_VERSIONS, Region, find_region
+from venule.runtime.parallel import parallel_map
 from venule.sites import Site
 from venule.template import Template, TemplateKind
 from venule.workers import Workers
@@ -39,7 +39,7 @@ class Recognizer:
         self.site = Site(site)
         self.model = load_model(model, self.site)
         self.cropped = bool(cropped)
-        self.kind = TemplateKind(self.site, REGION_VERSION, self.cropped, self.model.encoder)
+        self.kind = TemplateKind(self.site, REGION_VERSIONS[self.site], self.cropped, self.model.encoder)
 
     def region(self, image: ImageSource) -> Region:
         return region_of(image, self.site, self.cropped, keep_frame=self.model.reads_frames)

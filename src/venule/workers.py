@@ -16,7 +16,7 @@ from queue import Empty, SimpleQueue
 from typing import Self
 
 from venule.models import Model, model_to_bytes
-from venule.parallel import core_count
+from venule.runtime.parallel import core_count
 from venule.template import Template
 
 LONG_JOB = 500  # images; a worker takes as long to start as 200 take to encode

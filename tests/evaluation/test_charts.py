@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from venule.evaluation.charts import Axis, Panel, Series, as_pdf, as_svg, draw_panels
+from venule.evaluation.report.charts import Axis, Panel, Series, as_pdf, as_svg, draw_panels
 
 UNIT = Axis("", 0, 1, {0: "0", 1: "1"})
 

@@ -5,9 +5,9 @@ import pytest
 
 from venule.datasets import Sample
 from venule.evaluation.benchmark import Settings
-from venule.evaluation.comparisons import Comparisons
-from venule.evaluation.intervals import Bootstrap
-from venule.evaluation.rates import ErrorRates
+from venule.evaluation.metrics.comparisons import Comparisons
+from venule.evaluation.metrics.intervals import Bootstrap
+from venule.evaluation.metrics.rates import ErrorRates
 from venule.evaluation.study import Study
 
 

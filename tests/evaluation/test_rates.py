@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from venule import VenuleError
 from venule.evaluation import ErrorRates
-from venule.evaluation.rates import Distribution
+from venule.evaluation.metrics.rates import Distribution
 
 BOB = json.loads(Path(__file__).with_name("bob_measure.json").read_text())  # see record_bob_measure.py
 

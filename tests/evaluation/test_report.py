@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 import venule
-from venule.evaluation.tables import percent
+from venule.evaluation.report.tables import percent
 
 MARKUP = "<img src=x onerror=alert(1)>$&"
 

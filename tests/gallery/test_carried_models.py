@@ -18,8 +18,8 @@ PASSPHRASE = "pâte à choux"
 @pytest.fixture
 def large(monkeypatch, tmp_path):
     """The default model counts as large, and takes several pieces of a backup; `lbp` stays small."""
-    monkeypatch.setattr("venule.gallery.shelf.LARGEST_INSIDE", 20_000)
-    monkeypatch.setattr("venule.gallery.backup._PIECE_BYTES", 20_000)
+    monkeypatch.setattr("venule.storage.model_files.LARGEST_INSIDE", 20_000)
+    monkeypatch.setattr("venule.storage.backup._PIECE_BYTES", 20_000)
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
     monkeypatch.delenv("VENULE_MODELS", raising=False)
     return model_to_bytes(Recognizer("finger").model)

@@ -79,7 +79,7 @@ def test_searches_follow_another_writer_as_a_plain_dictionary_does(location, scr
 def test_a_change_is_picked_up_without_loading_everything_again(local, script, monkeypatch):
     local.enroll("ana", script(0))
     local.identify(script(0))
-    monkeypatch.delattr("venule.gallery.contents.Contents.records")
+    monkeypatch.delattr("venule.storage.contents.Contents.records")
     local.enroll("ben", script(1))
     local.remove("ana")
     assert [candidate.identity for candidate in local.identify(script(0)).candidates] == ["ben"]
@@ -135,7 +135,7 @@ def test_an_identity_keeps_its_subject(local, script):
 
 
 def test_names_that_share_a_lookup_tag_stay_apart(local, script, monkeypatch):
-    monkeypatch.setattr("venule.gallery.keys.Key.tag", lambda *_: 7)
+    monkeypatch.setattr("venule.storage.keys.Key.tag", lambda *_: 7)
     local.enroll("a", script(0), subject="ana")
     local.enroll("b", script(1), subject="ben")
     assert local.verify("b", script(1)) and not local.verify("b", script(0)) and "c" not in local

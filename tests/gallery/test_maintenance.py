@@ -7,11 +7,13 @@ from pathlib import Path
 
 import pytest
 
+import venule.regions
 from venule import Gallery, Recognizer
 from venule.errors import GalleryError, InvalidArgument
-from venule.gallery import GalleryExists, schema
-from venule.gallery.records import Record
+from venule.gallery import GalleryExists
 from venule.models import model_to_bytes
+from venule.storage import schema
+from venule.storage.records import Record
 
 PASSPHRASE = "pâte à choux"
 
@@ -71,7 +73,7 @@ def test_without_regions_only_the_calibration_can_change(path, fingers):
 
 def test_a_gallery_of_other_regions_is_not_compared_but_can_be_emptied(local, path, fingers, monkeypatch):
     local.enroll("ana", fingers[0][0])
-    monkeypatch.setattr("venule.gallery.upgrade.REGION_VERSION", 99)
+    monkeypatch.setitem(venule.regions.REGION_VERSIONS, "finger", 99)
     with Gallery.open(path) as gallery:
         with pytest.raises(GalleryError, match="do not line up"):
             gallery.verify("ana", fingers[0][1])
@@ -164,7 +166,7 @@ def test_migrations_run_once_and_all_or_none(gallery, location, script, monkeypa
 
 
 def test_a_long_write_does_not_wait_in_memory(local, path, monkeypatch):
-    monkeypatch.setattr("venule.gallery.database._PENDING_BYTES", 2**22)
+    monkeypatch.setattr("venule.storage.database._PENDING_BYTES", 2**22)
     with local.store.write() as contents:
         contents.add((Record(str(number), None, 1, bytes(2944), 0, b""), [b""]) for number in range(2000))
         assert path.stat().st_size > 2**22

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from venule import EnrollmentRefused, Gallery, Recognizer, Template
+from venule.bench import distractors
 from venule.datasets.synthetic import Studio
-from venule.evaluation import distractors
-from venule.gallery.records import Record
+from venule.storage.records import Record
 
 UNCHECKED = {"allow_poor": True, "allow_inconsistent": True, "allow_duplicate": True}
 CROWD = 1500
@@ -97,7 +97,7 @@ def test_no_two_distractors_share_more_than_one_tile(site):
 def test_bench_searches_among_cached_distractors(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr(distractors, "DONORS", 37)
-    monkeypatch.setattr("venule.evaluation.speed.measure_speed", lambda *_: [])
+    monkeypatch.setattr("venule.bench.speed.measure_speed", lambda *_: [])
     data = Studio("finger", difficulty=0).write(tmp_path / "data", identities=3, samples=4)
     sections = cli("bench", data, "--size", 1200, "--json").json()["search"]
     figures = {figure["name"]: figure["value"] for figure in sections["Among 1,200 templates"]}

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import venule
-from venule.models.alignment import BAND, BAND_COST, BAND_STEP, BLOCK, LAGS, LEAST_OVERLAP, TAIL
+from venule.models.cells.matcher import BAND, BAND_COST, BAND_STEP, BLOCK, LAGS, LEAST_OVERLAP, TAIL
 
 
 def grids(code, layout):

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from venule import Recognizer
+from venule.bench.distractors import Distractors
 from venule.datasets.synthetic import Studio
-from venule.evaluation.distractors import Distractors
-from venule.models.bit_planes import BLOCK, MIDDLE, best_counts, choose_terms, empty_blocks, lay_out
-from venule.models.cell_screen import FEW, effort
+from venule.models.cells.bit_planes import BLOCK, MIDDLE, best_counts, choose_terms, empty_blocks, lay_out
+from venule.models.cells.screen import FEW, effort
 
 
 def bits_of(grids):

@@ -4,8 +4,8 @@ import pytest
 
 from venule import Gallery
 from venule.errors import GalleryError
-from venule.gallery import ledger
 from venule.server.audit import AuditLog
+from venule.storage import ledger
 
 
 def brief(events):

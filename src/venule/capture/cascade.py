@@ -15,9 +15,9 @@ import numpy as np
 
 from venule.capture.tracking import Sighting
 from venule.errors import InvalidArgument, ModelError, Reason, UnusableImage
-from venule.files import write_atomically
 from venule.images import shrink
-from venule.jit import inlined, kernel
+from venule.runtime.files import write_atomically
+from venule.runtime.jit import inlined, kernel
 from venule.sites import Site
 
 WINDOW = 24
@@ -49,7 +49,7 @@ class Stage(NamedTuple):
     threshold: float  # that the votes must reach
 
 
-class View(NamedTuple):
+class ScanView(NamedTuple):
     pixels: np.ndarray
     to_frame: np.ndarray  # 2x3
     inside: np.ndarray  # where a window's centre may lie
@@ -94,7 +94,7 @@ class Cascade:
         content = {"format": _FORMAT, "stages": self.stages}
         write_atomically(Path(path), json.dumps(content, separators=(",", ":")).encode() + b"\n")
 
-    def scan(self, view: View) -> np.ndarray:
+    def scan(self, view: ScanView) -> np.ndarray:
         """The left and top of each window that passes every stage."""
         sums, squares = cv2.integral2(view.pixels, sdepth=cv2.CV_64F, sqdepth=cv2.CV_64F)
         return _scan(sums, squares, view.inside, self._rectangles, self._votes, self._ends, self._thresholds)
@@ -122,7 +122,7 @@ class Cascade:
 CascadeSource: TypeAlias = Cascade | str | os.PathLike[str]
 
 
-def views(grey: np.ndarray) -> Iterator[View]:
+def views(grey: np.ndarray) -> Iterator[ScanView]:
     """The frame at every scale and through half a turn; the cascade is taught the other half."""
     small, window = grey, _SMALLEST * min(grey.shape)
     while window <= _LARGEST * min(grey.shape):
@@ -141,7 +141,7 @@ def views(grey: np.ndarray) -> Iterator[View]:
             inside = cv2.warpAffine(core, to_small, turned, flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP)
             to_frame = to_small * zoom[:, None]
             to_frame[:, 2] += (zoom - 1) / 2
-            yield View(pixels, to_frame, inside)
+            yield ScanView(pixels, to_frame, inside)
         window *= SCALE_STEP
 
 

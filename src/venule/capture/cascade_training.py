@@ -26,7 +26,7 @@ from venule.capture.cascade import (
 from venule.datasets.folders import list_images
 from venule.errors import DatasetError, ModelError, Reason, UnusableImage
 from venule.images import load_grey, shrink
-from venule.parallel import Progress, no_progress
+from venule.runtime.parallel import Progress, no_progress
 
 _EXAMPLES = 2000  # positives, and negatives, a stage
 _FEWEST_POSITIVES, _FEWEST_NEGATIVES = 10, 40

@@ -43,12 +43,12 @@ def bench(
 
     A million templates need 4 GB of memory, as much disk in the cache folder while it runs, and some minutes.
     """
+    from venule.bench.scale import Section, check_sizes, measure_scale
+    from venule.bench.speed import measure_speed
     from venule.datasets import load_dataset
     from venule.datasets.synthetic import Studio
-    from venule.evaluation.scale import Section, check_sizes, measure_scale
     from venule.evaluation.scoring import encode_usable
-    from venule.evaluation.speed import measure_speed
-    from venule.models.local_code import LocalCode
+    from venule.models.cells.local_code import LocalCode
     from venule.recognizer import Recognizer
 
     recognizer = Recognizer(site, model, cropped)

@@ -35,7 +35,7 @@ from venule.cli.gallery_options import (
 )
 from venule.decision import DEFAULT_FMR, DEFAULT_FPIR, threshold_for
 from venule.errors import UnusableImage
-from venule.files import check_writable
+from venule.runtime.files import check_writable
 from venule.sites import Site
 
 if TYPE_CHECKING:
@@ -128,8 +128,8 @@ def enroll(
     """Take samples of one finger or hand, and add them to a gallery. The first call creates it."""
     from venule.capture import CaptureError, Guide
     from venule.gallery import NoGallery
-    from venule.gallery.records import checked_name, checked_subject
     from venule.recognizer import Recognizer
+    from venule.storage.records import checked_name, checked_subject
 
     checked_name(identity)
     checked_subject(subject)

@@ -86,11 +86,11 @@ def evaluate(
     from venule.datasets.splits import SPLITS
     from venule.evaluation.benchmark import Settings
     from venule.evaluation.overlap import split_for
-    from venule.evaluation.report import write_report, write_scores
+    from venule.evaluation.report.folder import write_report, write_scores
+    from venule.evaluation.report.tables import as_text
     from venule.evaluation.results import to_json
     from venule.evaluation.score_files import is_score_file, read_score_file, read_score_lists
     from venule.evaluation.study import Study
-    from venule.evaluation.tables import as_text
     from venule.recognizer import Recognizer
 
     if data and is_score_file(data):

@@ -59,7 +59,7 @@ def enroll(
 ) -> None:
     """Add images of one finger or hand to a gallery. The first call creates it."""
     from venule.gallery import admission
-    from venule.gallery.records import checked_name, checked_subject
+    from venule.storage.records import checked_name, checked_subject
 
     def rehearse(recognizer: "Recognizer") -> None:
         checked_subject(subject)

@@ -73,9 +73,9 @@ def calibrate(
     import copy
 
     from venule.evaluation.calibrating import calibrate_on_dataset
-    from venule.files import check_writable, write_atomically
     from venule.models import model_to_bytes
     from venule.recognizer import Recognizer
+    from venule.runtime.files import check_writable, write_atomically
 
     check_writable(out)
     dataset = _load(data, site, cropped, layout, include, exclude)
@@ -129,9 +129,9 @@ def train(
     from venule.datasets.protocols import protocol_after
     from venule.datasets.splits import CLOSED_SET, DEFAULT_RATIO, Split
     from venule.evaluation.benchmark import Settings
+    from venule.evaluation.report.tables import as_text
     from venule.evaluation.results import to_json
     from venule.evaluation.study import Study
-    from venule.evaluation.tables import as_text
     from venule.recognizer import Recognizer
 
     if ratio and not protocol:
@@ -175,7 +175,7 @@ def train(
 def _describe(trained: "Trained") -> tuple[dict[str, Any], str]:
     import numpy as np
 
-    from venule.models.embedding import Embedding
+    from venule.models.embedding.model import Embedding
     from venule.training.loop import best_epoch
 
     (path, model), *smaller = trained.models.items()

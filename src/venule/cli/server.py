@@ -56,7 +56,7 @@ def serve(
     as_json: JsonOption = False,
 ) -> None:
     """Serve a gallery over HTTP, with a web console. The first start prints an administrator's key."""
-    from venule.parallel import core_count
+    from venule.runtime.parallel import core_count
     from venule.server.address import Address
     from venule.server.api_keys import ApiKeys
     from venule.server.launch import check_extra, launch

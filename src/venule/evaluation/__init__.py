@@ -1,5 +1,5 @@
 """Error rates as ISO/IEC 19795-1 defines them, score files, plots, the report and the audit."""
 
-from venule.evaluation.rates import ErrorRates
+from venule.evaluation.metrics.rates import ErrorRates
 
 __all__ = ["ErrorRates"]

@@ -13,8 +13,8 @@ from venule.datasets.protocols import numbered
 from venule.decision import DEFAULT_FMR, threshold_for
 from venule.evaluation.copies import find_copies
 from venule.evaluation.scoring import score_samples
-from venule.parallel import Progress, no_progress
 from venule.recognizer import Recognizer
+from venule.runtime.parallel import Progress, no_progress
 
 _FALSE_ALARMS = 0.01  # the chance that chance alone links any image to another identity
 _LIKE_A_STRANGER = 2.0  # a score that one stranger in a hundred reaches

@@ -12,17 +12,17 @@ from venule.datasets.protocols import Protocol
 from venule.datasets.splits import CLOSED_SET
 from venule.decision import DEFAULT_FMR, DEFAULT_FPIR, threshold_for
 from venule.errors import DatasetError
-from venule.evaluation.comparisons import Comparisons
-from venule.evaluation.identification import Searches, measure_identification
-from venule.evaluation.intervals import Bootstrap
+from venule.evaluation.closed_set import measure_closed_set
+from venule.evaluation.metrics.comparisons import Comparisons
+from venule.evaluation.metrics.identification import Searches, measure_identification
+from venule.evaluation.metrics.intervals import Bootstrap
+from venule.evaluation.metrics.rates import REFUSED
+from venule.evaluation.metrics.verification import measure_verification
 from venule.evaluation.overlap import find_overlap
-from venule.evaluation.own_rule import measure_own_rule
-from venule.evaluation.rates import REFUSED
 from venule.evaluation.results import Cost, Failures, RefusedImage, System
 from venule.evaluation.scoring import Scored, score_samples
-from venule.evaluation.verification import measure_verification
-from venule.parallel import Progress, no_progress
 from venule.recognizer import Recognizer
+from venule.runtime.parallel import Progress, no_progress
 
 _ENROLMENT_SIZES = range(1, 6)
 
@@ -55,7 +55,7 @@ def evaluate_model(
     rank_1, failures, comparisons = enroller.rank_1_by_size(), enroller.failures(), enroller.comparisons()
     template_bytes = len(next(iter(scored.templates.values())).to_bytes())
     cost = Cost(template_bytes, len(model.network or b""), 1e3 * scored.encode_seconds, 1e6 * scored.compare_seconds)
-    own_rule = measure_own_rule(recognizer, protocol, scored, bootstrap) if protocol.name == CLOSED_SET else None
+    own_rule = measure_closed_set(recognizer, protocol, scored, bootstrap) if protocol.name == CLOSED_SET else None
     seen = find_overlap(model.trained_on, protocol.samples, protocol.probes) if model.trained_on else None
     del scored, enroller  # the matrix makes room for a sorted copy of the scores
     verification, replicates = measure_verification(comparisons, bootstrap, threshold_for(settings.fmr))

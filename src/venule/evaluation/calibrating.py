@@ -15,9 +15,9 @@ from venule.evaluation.scoring import encode_usable
 from venule.images import load_grey
 from venule.models import Calibration, Model
 from venule.models.calibration import LEAST_PAIRS
-from venule.parallel import Progress, no_progress, parallel_map
 from venule.recognizer import Recognizer
 from venule.regions import find_region
+from venule.runtime.parallel import Progress, no_progress, parallel_map
 from venule.sites import Site
 
 LEAST_PEOPLE = 10

@@ -8,7 +8,7 @@ import numpy as np
 
 from venule.errors import UnusableImage
 from venule.images import load_grey, pixel_digest
-from venule.parallel import Progress, parallel_map
+from venule.runtime.parallel import Progress, parallel_map
 
 _COPY_RATIO = 100  # a re-saved copy is this many times closer to its original than the usual image to its nearest
 _SKETCH = (48, 48)

@@ -10,7 +10,7 @@ from venule.errors import UnusableImage
 from venule.images import load_grey, pixel_digest
 from venule.models import Model
 from venule.models.fingerprint import Fingerprint, label_digest
-from venule.parallel import parallel_map
+from venule.runtime.parallel import parallel_map
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from venule.evaluation.identification import Identification
-from venule.evaluation.intervals import central_interval
+from venule.evaluation.closed_set import ClosedSetAccuracy
+from venule.evaluation.metrics.identification import IdentificationRates
+from venule.evaluation.metrics.intervals import central_interval
+from venule.evaluation.metrics.verification import Verification
 from venule.evaluation.overlap import SeenInTraining
-from venule.evaluation.own_rule import OwnRule
-from venule.evaluation.verification import Verification
 
 UNITS = "Rates are fractions from 0 to 1. Intervals are 95%, by bootstrap over people. Times are CPU times."
 
@@ -44,14 +44,14 @@ class System:
 
     name: str
     verification: Verification
-    identification: Identification | None
+    identification: IdentificationRates | None
     people: list[str] = field(metadata={"json": False})
     eer_replicates: np.ndarray = field(metadata={"json": False})
     rank_1_by_images_enrolled: dict[int, float] = field(default_factory=dict)
     failures: Failures | None = None
     cost: Cost | None = None
     encoder: str | None = None
-    own_rule: OwnRule | None = None
+    own_rule: ClosedSetAccuracy | None = None
     seen_in_training: SeenInTraining | None = None  # None for a model that was trained on no data set
     negated: bool = False  # the scores were distances, and every score and threshold here is minus the distance
 

@@ -14,9 +14,9 @@ from venule.datasets import Sample
 from venule.datasets.protocols import numbered
 from venule.datasets.tables import has_columns, open_text, read_table, row_error
 from venule.errors import DatasetError
-from venule.evaluation.comparisons import Comparisons, Pairs
-from venule.evaluation.identification import Searches
-from venule.evaluation.rates import REFUSED
+from venule.evaluation.metrics.comparisons import Comparisons, Pairs
+from venule.evaluation.metrics.identification import Searches
+from venule.evaluation.metrics.rates import REFUSED
 
 _COLUMNS = {
     "probe_template_id": ("probe_template_id", "probe_key"),

@@ -10,9 +10,9 @@ import numpy as np
 
 from venule.datasets import Sample
 from venule.errors import DatasetError, UnusableImage
-from venule.evaluation.rates import REFUSED
-from venule.parallel import Progress, no_progress, parallel_map
+from venule.evaluation.metrics.rates import REFUSED
 from venule.recognizer import Recognizer
+from venule.runtime.parallel import Progress, no_progress, parallel_map
 from venule.template import Template
 
 MAX_CELLS = 1_000_000_000  # 4 GB of scores; the measures then need as much again, or twice

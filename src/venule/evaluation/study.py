@@ -10,14 +10,14 @@ from venule.datasets import Dataset
 from venule.datasets.protocols import Protocol
 from venule.errors import DatasetError
 from venule.evaluation.benchmark import Settings, evaluate_model
-from venule.evaluation.comparisons import Comparisons
-from venule.evaluation.identification import measure_identification
-from venule.evaluation.intervals import Bootstrap
+from venule.evaluation.metrics.comparisons import Comparisons
+from venule.evaluation.metrics.identification import measure_identification
+from venule.evaluation.metrics.intervals import Bootstrap
+from venule.evaluation.metrics.verification import measure_verification
 from venule.evaluation.results import Data, Evaluation, System, paired_differences
 from venule.evaluation.score_files import as_similarities, searches_in
-from venule.evaluation.verification import measure_verification
-from venule.parallel import Progress, core_count, no_progress
 from venule.recognizer import Recognizer
+from venule.runtime.parallel import Progress, core_count, no_progress
 
 _LIBRARIES = ("numpy", "numba", "onnxruntime", "pillow")
 _FEW_PEOPLE = 30

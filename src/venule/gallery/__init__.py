@@ -2,7 +2,7 @@
 
 from venule.gallery.gallery import Gallery
 from venule.gallery.results import Candidate, Duplicate, Entry, GalleryInfo, Identification, ImportReport
-from venule.gallery.store import GalleryExists, NoGallery, NotEnrolled
+from venule.storage.store import GalleryExists, NoGallery, NotEnrolled
 
 __all__ = [
     "Candidate",

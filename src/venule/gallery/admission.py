@@ -9,16 +9,16 @@ import numpy as np
 
 from venule.decision import DEFAULT_FMR, DEFAULT_FPIR, threshold_for
 from venule.errors import EnrollmentRefused, InvalidArgument, Reason
-from venule.gallery.contents import Contents
-from venule.gallery.records import Record
 from venule.gallery.results import Candidate
-from venule.gallery.search import Index
 from venule.recognizer import Encodable, Recognizer
 from venule.regions import Region
+from venule.search.index import Index
+from venule.storage.contents import Contents
+from venule.storage.records import Record
 from venule.template import Template
 
 
-class Sample(NamedTuple):
+class EncodedSample(NamedTuple):
     label: str  # how messages name it
     template: Template
     region: bytes  # empty if it came as a template
@@ -34,15 +34,15 @@ def as_sources(images: Encodable | Iterable[Encodable]) -> list[Encodable]:
     return list(images)
 
 
-def prepare(recognizer: Recognizer, source: Encodable, position: int = 1) -> Sample:
+def prepare(recognizer: Recognizer, source: Encodable, position: int = 1) -> EncodedSample:
     label = os.fspath(source) if isinstance(source, str | os.PathLike) else f"sample {position}"
     if isinstance(source, Template):
-        return Sample(label, recognizer.encode(source), b"")
+        return EncodedSample(label, recognizer.encode(source), b"")
     region = source if isinstance(source, Region) else recognizer.region(source)
-    return Sample(label, recognizer.encode(region), region.to_bytes())
+    return EncodedSample(label, recognizer.encode(region), region.to_bytes())
 
 
-def prepare_all(recognizer: Recognizer, sources: Sequence[Encodable], allow_poor: bool) -> list[Sample]:
+def prepare_all(recognizer: Recognizer, sources: Sequence[Encodable], allow_poor: bool) -> list[EncodedSample]:
     if not sources:
         raise InvalidArgument("enrolment needs at least one image")
     samples = [prepare(recognizer, source, position) for position, source in enumerate(sources, 1)]
@@ -52,14 +52,14 @@ def prepare_all(recognizer: Recognizer, sources: Sequence[Encodable], allow_poor
     return samples
 
 
-def check_quality(recognizer: Recognizer, sample: Sample) -> None:
+def check_quality(recognizer: Recognizer, sample: EncodedSample) -> None:
     quality, minimum = sample.template.quality, recognizer.model.minimum_quality
     if not quality >= minimum:
         message = f"{sample.label} has quality {quality:.2f}, and enrolment needs {minimum:.2f}"
         raise EnrollmentRefused(Reason.POOR_QUALITY, message)
 
 
-def unseen(samples: Iterable[Sample], stored: Record | None) -> list[Sample]:
+def unseen(samples: Iterable[EncodedSample], stored: Record | None) -> list[EncodedSample]:
     """Without repeats, which would raise the thresholds and add nothing. So an enrolment is safe to retry."""
     seen = {code.tobytes() for code in stored.stack()} if stored else set()
     fresh = []
@@ -70,7 +70,7 @@ def unseen(samples: Iterable[Sample], stored: Record | None) -> list[Sample]:
     return fresh
 
 
-def strays(recognizer: Recognizer, samples: Sequence[Sample], stored: Record | None) -> list[Sample]:
+def strays(recognizer: Recognizer, samples: Sequence[EncodedSample], stored: Record | None) -> list[EncodedSample]:
     """The samples that no chain of matches ties to the stored ones or, for a new name, to most of the others.
 
     A chain is enough, since a finger rolled far left and far right may only meet through the middle.
@@ -92,14 +92,16 @@ def strays(recognizer: Recognizer, samples: Sequence[Sample], stored: Record | N
     return list(samples)
 
 
-def disagreement(identity: str, samples: Sequence[Sample], stored: Record | None) -> EnrollmentRefused:
+def disagreement(identity: str, samples: Sequence[EncodedSample], stored: Record | None) -> EnrollmentRefused:
     labels = ", ".join(sample.label for sample in samples)
     others = "the stored samples" if stored else "the other samples"
     verb = "does" if len(samples) == 1 else "do"
     return EnrollmentRefused(Reason.INCONSISTENT, f"{labels} {verb} not match {others} of {identity!r}")
 
 
-def check_agreement(recognizer: Recognizer, identity: str, samples: Sequence[Sample], stored: Record | None) -> None:
+def check_agreement(
+    recognizer: Recognizer, identity: str, samples: Sequence[EncodedSample], stored: Record | None
+) -> None:
     if outside := strays(recognizer, samples, stored):
         raise disagreement(identity, outside, stored)
 
@@ -121,7 +123,7 @@ def merge(
     stored: Record | None,
     identity: str,
     subject: str | None,
-    samples: Sequence[Sample],
+    samples: Sequence[EncodedSample],
     origin: bytes = b"",
 ) -> Record:
     """Store the identity with its earlier samples and these."""

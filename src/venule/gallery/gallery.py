@@ -9,19 +9,21 @@ from typing import Self
 from venule.datasets import Dataset, load_dataset
 from venule.decision import DEFAULT_FMR, DEFAULT_FPIR, Decision, threshold_for
 from venule.errors import GalleryError, InvalidArgument
-from venule.gallery import admission, schema
-from venule.gallery.backup import restore_backup, write_backup
-from venule.gallery.contents import Contents
+from venule.gallery import admission
+from venule.gallery.describing import entry_of, header_for
 from venule.gallery.importing import Importer
-from venule.gallery.keys import Key, Keyring, PathLike
-from venule.gallery.records import Header, Record, checked_name, checked_subject
 from venule.gallery.results import Duplicate, Entry, GalleryInfo, Identification, ImportReport
-from venule.gallery.search import Index
-from venule.gallery.store import NotEnrolled, Store
 from venule.gallery.upgrade import check_regions, upgrade
 from venule.models import ModelSource, model_to_bytes
-from venule.parallel import Progress, no_progress
 from venule.recognizer import Encodable, Recognizer
+from venule.runtime.parallel import Progress, no_progress
+from venule.search.index import Index
+from venule.storage import schema
+from venule.storage.backup import restore_backup, write_backup
+from venule.storage.contents import Contents
+from venule.storage.keys import Key, Keyring, PathLike
+from venule.storage.records import Record, checked_name, checked_subject
+from venule.storage.store import NotEnrolled, Store
 from venule.workers import Workers
 
 
@@ -53,7 +55,7 @@ class Gallery:
         """A new gallery that carries its model. Without `keep_regions` it is smaller, but cannot change models."""
         recognizer = Recognizer(site, model, cropped)
         store = Store(location, key_file)
-        store.create(Header.describing(recognizer, bool(keep_regions)), model_to_bytes(recognizer.model), Key())
+        store.create(header_for(recognizer, bool(keep_regions)), model_to_bytes(recognizer.model), Key())
         return cls(store)
 
     @classmethod
@@ -113,7 +115,7 @@ class Gallery:
                 codes = recognizer.stack([sample.template for sample in samples])
                 _, index = self._current_index()
                 admission.check_unique(index, identity, codes)
-            return admission.merge(contents, stored, identity, subject, samples).entry()
+            return entry_of(admission.merge(contents, stored, identity, subject, samples))
 
     def verify(self, identity: str, image: Encodable, fmr: float = DEFAULT_FMR) -> Decision:
         """Whether the image shows this identity. A share `fmr` of strangers pass, however many samples it has."""
@@ -148,11 +150,15 @@ class Gallery:
         """Every identity, or a subject's, in the order of their names."""
         with self._store.read() as contents:
             records = contents.records() if subject is None else contents.of_subject(checked_name(subject, "a subject"))
-            return sorted((record.entry() for record in records), key=lambda entry: entry.identity)
+            return sorted((entry_of(record) for record in records), key=lambda entry: entry.identity)
 
     def info(self, fpir: float = DEFAULT_FPIR) -> GalleryInfo:
         with self._store.read() as contents:
-            header, key_id, model_file = contents.header, contents.key.id, self._store.shelf.file(contents.model())
+            header, key_id, model_file = (
+                contents.header,
+                contents.key.id,
+                self._store.model_files.file(contents.model()),
+            )
         threshold = threshold_for(fpir, header.samples)
         return GalleryInfo(
             location=self._store.database.name,
@@ -204,7 +210,7 @@ class Gallery:
     def upgrade(self, model: ModelSource = None, progress: Progress = no_progress) -> None:
         """Move every identity to another model or calibration, by default this Venule's own, all or none."""
         with self._store.write() as contents:
-            upgrade(contents, self._store.shelf, model, progress)
+            upgrade(contents, self._store.model_files, model, progress)
 
     def rekey(self, new_key_file: PathLike | None = None) -> None:
         """Encrypt everything under a new key, all or none. The old key stays on disk, since copies may need it."""
@@ -244,7 +250,7 @@ class Gallery:
         header, loaded = contents.header, self._loaded
         if loaded is None or loaded[0] != header.epoch:
             check_regions(header)
-            recognizer = Recognizer(header.site, self._store.shelf.get(contents.model()), header.cropped)
+            recognizer = Recognizer(header.site, self._store.model_files.get(contents.model()), header.cropped)
             if recognizer.model.encoder != header.encoder:
                 raise GalleryError(f"{header.model} has changed since the gallery was made: run `gallery upgrade`")
             loaded = self._loaded = header.epoch, recognizer

@@ -9,13 +9,13 @@ from typing import NamedTuple
 from venule import datasets
 from venule.errors import GalleryError, InvalidArgument, Reason, Refusal
 from venule.gallery import admission
-from venule.gallery.admission import Sample
-from venule.gallery.contents import Contents, batches
-from venule.gallery.records import Record, checked_name, checked_subject
+from venule.gallery.admission import EncodedSample
 from venule.gallery.results import ImportReport, Refused
-from venule.gallery.store import Store
-from venule.parallel import Progress, parallel_map
 from venule.recognizer import Recognizer
+from venule.runtime.parallel import Progress, parallel_map
+from venule.storage.contents import Contents, batches
+from venule.storage.records import Record, checked_name, checked_subject
+from venule.storage.store import Store
 from venule.workers import Workers
 
 _BATCH = 64  # identities
@@ -32,7 +32,7 @@ class _Job(NamedTuple):
 class _Outcome:
     job: _Job
     origin: bytes
-    samples: list[Sample] = field(default_factory=list)
+    samples: list[EncodedSample] = field(default_factory=list)
     refused: list[Refused] = field(default_factory=list)
 
     def refuse(self, image: str, refusal: Refusal) -> None:
@@ -77,7 +77,9 @@ class Importer:
         for image in job.images:
             try:
                 done = self.workers.encode(image.path)
-                sample = Sample(str(image.path), *done) if done else admission.prepare(self.recognizer, image.path)
+                sample = (
+                    EncodedSample(str(image.path), *done) if done else admission.prepare(self.recognizer, image.path)
+                )
                 if not self.allow_poor:
                     admission.check_quality(self.recognizer, sample)
                 samples.append(sample)

@@ -4,12 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from venule.errors import Reason
-
-
-@dataclass(frozen=True)
-class Candidate:
-    identity: str
-    score: float  # the best of the identity's samples
+from venule.search.index import Candidate
 
 
 @dataclass(frozen=True)

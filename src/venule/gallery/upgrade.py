@@ -3,16 +3,18 @@
 from collections.abc import Iterator
 
 from venule.errors import GalleryError, UnusableImage
-from venule.gallery.contents import Contents, Row
-from venule.gallery.records import Header
-from venule.gallery.shelf import Shelf
+from venule.gallery.describing import header_for
 from venule.models import ModelSource, model_to_bytes
-from venule.parallel import Progress, parallel_map
 from venule.recognizer import Recognizer
-from venule.regions import REGION_VERSION, Region
+from venule.regions import REGION_VERSIONS, Region
+from venule.runtime.parallel import Progress, parallel_map
+from venule.sites import Site
+from venule.storage.contents import Contents, Row
+from venule.storage.model_files import ModelFiles
+from venule.storage.records import Header
 
 
-def upgrade(contents: Contents, shelf: Shelf, model: ModelSource, progress: Progress) -> None:
+def upgrade(contents: Contents, model_files: ModelFiles, model: ModelSource, progress: Progress) -> None:
     old = contents.header
     check_regions(old)
     recognizer = Recognizer(old.site, model, old.cropped)
@@ -43,14 +45,14 @@ def upgrade(contents: Contents, shelf: Shelf, model: ModelSource, progress: Prog
             yield row
             progress("Upgrading", done, old.identities)
 
-    header = Header.describing(recognizer, old.keep_regions)
+    header = header_for(recognizer, old.keep_regions)
     contents.rewrite(contents.key, header, rows())
-    contents.save_model(shelf.put(model_to_bytes(recognizer.model)))
+    contents.save_model(model_files.put(model_to_bytes(recognizer.model)))
 
 
 def check_regions(header: Header) -> None:
-    if header.region_version != REGION_VERSION:
+    if header.region_version != (version := REGION_VERSIONS[Site(header.site)]):
         raise GalleryError(
             f"the gallery's regions have version {header.region_version} and this Venule cuts version "
-            f"{REGION_VERSION}, so they do not line up: use the Venule that made it, or enrol into a new gallery"
+            f"{version}, so they do not line up: use the Venule that made it, or enrol into a new gallery"
         )

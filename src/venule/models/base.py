@@ -9,8 +9,8 @@ import numpy as np
 from venule.models.calibration import Calibration
 from venule.models.classifiers import Classifier
 from venule.models.fingerprint import Fingerprint
-from venule.parallel import core_count, parallel_map
 from venule.regions import Region
+from venule.runtime.parallel import core_count, parallel_map
 from venule.sites import Site
 
 _PAIRS_PER_TASK = 256  # fewer than this are done sooner than a thread starts

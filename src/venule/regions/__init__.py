@@ -5,18 +5,13 @@ import numpy as np
 
 from venule.images import resized
 from venule.regions.checks import check_cropped, check_frame, check_region
-from venule.regions.dorsal import locate_dorsal
-from venule.regions.finger import locate_finger
-from venule.regions.palm import locate_palm
-from venule.regions.region import REGION_VERSION, SHAPES, Region
+from venule.regions.locating import locate
+from venule.regions.region import REGION_VERSIONS, SHAPES, Region
 from venule.regions.sampling import Grid, sample
 from venule.regions.stripes import without_stripes
-from venule.regions.wrist import locate_wrist
 from venule.sites import Site
 
-__all__ = ["REGION_VERSION", "SHAPES", "Grid", "Region", "find_region", "locate"]
-
-_LOCATORS = {Site.FINGER: locate_finger, Site.PALM: locate_palm, Site.DORSAL: locate_dorsal, Site.WRIST: locate_wrist}
+__all__ = ["REGION_VERSIONS", "SHAPES", "Grid", "Region", "find_region", "locate"]
 
 
 def find_region(grey: np.ndarray, site: Site, cropped: bool = False, keep_frame: bool = False) -> Region:
@@ -32,10 +27,6 @@ def find_region(grey: np.ndarray, site: Site, cropped: bool = False, keep_frame:
     region = Region(site, pixels, on_skin & ~_clipped(pixels), cropped, grid=grid, frame=grey if keep_frame else None)
     check_region(region)
     return region
-
-
-def locate(grey: np.ndarray, site: Site) -> Grid:
-    return _LOCATORS[site](grey, SHAPES[site])
 
 
 def _fitted(grey: np.ndarray, site: Site) -> np.ndarray:

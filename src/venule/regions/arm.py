@@ -6,9 +6,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from venule.jit import kernel
 from venule.regions.discs import Disc
 from venule.regions.edges import best_paths
+from venule.runtime.jit import kernel
 
 RADIUS = 14  # of the disc, in pixels of the view
 MIDDLE_ROW = 36

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from venule.images import shrink
-from venule.jit import kernel
+from venule.runtime.jit import kernel
 
 _SEARCH_SIDE = 112
 _LEVELS = 6  # of brightness, each of which may part the arm from its ground

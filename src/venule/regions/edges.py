@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from venule.images import shrink
-from venule.jit import kernel
+from venule.runtime.jit import kernel
 
 _SEARCH_SIDE = 160
 _DARK_FLOOR = 0.06  # added before the log, or noise in a black ground would outweigh the edges

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from venule.jit import kernel
 from venule.regions.arm import MIDDLE_ROW, RADIUS, Arm, Pyramid, Stretch, follow_arm
 from venule.regions.discs import Disc
+from venule.runtime.jit import kernel
 
 _CLEAR_MERIT = 0.75
 _LEAST_MERIT = 0.22

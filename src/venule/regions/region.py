@@ -12,7 +12,8 @@ from venule.regions.sampling import Grid
 from venule.regions.signal import Signal, measure_signal
 from venule.sites import Site
 
-REGION_VERSION = 1  # raise it whenever a change moves regions, since old templates then no longer line up
+# Raise a site's version only if its region comes to lie on other skin, since its old templates then no longer line up.
+REGION_VERSIONS = {Site.FINGER: 1, Site.PALM: 1, Site.DORSAL: 1, Site.WRIST: 1}
 SHAPES = {Site.FINGER: (64, 160), Site.PALM: (96, 96), Site.DORSAL: (96, 96), Site.WRIST: (96, 96)}
 
 _HEADER = struct.Struct("<8sB?HH")
@@ -26,11 +27,12 @@ class Region:
     pixels: np.ndarray  # float32 brightness in 0..1, in steps that `to_bytes` keeps exactly
     mask: np.ndarray  # bool: where the pixels show skin that is neither burnt out nor black
     cropped: bool = False
-    version: int = REGION_VERSION
+    version: int = 0  # by default, the site's present one
     grid: Grid | None = None  # where the region lay in its frame; not kept by `to_bytes`
     frame: np.ndarray | None = None  # the whole image, for models that read it; never kept by `to_bytes`
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "version", self.version or REGION_VERSIONS[self.site])
         object.__setattr__(self, "pixels", self.pixels.astype(np.float16).astype(np.float32))
 
     @cached_property

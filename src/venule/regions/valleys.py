@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from venule.jit import kernel
+from venule.runtime.jit import kernel
 
 _MOST_DIPS = 12
 

@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 
 from venule.errors import Reason, UnusableImage
-from venule.jit import kernel
 from venule.regions.arm import RADIUS, Arm, Pyramid, follow_arm
 from venule.regions.corners import without_black_corners
 from venule.regions.discs import Disc, find_discs
 from venule.regions.edges import Edges
 from venule.regions.finger import unwrap
 from venule.regions.sampling import Grid
+from venule.runtime.jit import kernel
 
 LENGTH = 1.1  # of the region, in wrist widths
 SETBACK = 0.72  # from where the hand begins to the region's centre, likewise

@@ -9,11 +9,11 @@ from datetime import UTC, datetime
 from typing import Any
 
 from venule.errors import GalleryError
-from venule.gallery import schema
-from venule.gallery.ledger import Ledger, Line
-from venule.gallery.records import checked_name
-from venule.gallery.store import Store
 from venule.server.roles import Role
+from venule.storage import schema
+from venule.storage.ledger import Ledger, Line
+from venule.storage.records import checked_name
+from venule.storage.store import Store
 
 FIRST_NAME = "first admin"
 _TOKEN = re.compile(r"venule_([0-9a-f]{12})_[0-9a-f]{64}")

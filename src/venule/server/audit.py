@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from venule.gallery import schema
-from venule.gallery.ledger import LAST_NUMBER, Line
-from venule.gallery.store import Store
 from venule.server.api_keys import ApiKey
+from venule.storage import schema
+from venule.storage.ledger import LAST_NUMBER, Line
+from venule.storage.store import Store
 
 _EVENTS_AT_ONCE = 5000  # within every database's limit on a statement's parameters
 

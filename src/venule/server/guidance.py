@@ -8,11 +8,11 @@ from fastapi import Form, UploadFile
 
 from venule.capture import Guide
 from venule.errors import InvalidArgument
-from venule.gallery.keys import Key
 from venule.server.guard import CurrentCall, router_for
 from venule.server.recognition import read_upload
 from venule.server.replies import Advice
 from venule.server.roles import Role
+from venule.storage.keys import Key
 
 terminals = router_for(Role.TERMINAL)
 

@@ -7,12 +7,12 @@ from fastapi import Form, Query, Request, Response
 from fastapi.responses import JSONResponse, PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from venule.gallery.records import checked_name, checked_subject
 from venule.server.api_keys import ApiKey, NewKey
 from venule.server.guard import CurrentCall, router_for
 from venule.server.replies import Events, Identities, Keys, Me, Removal, Summary
 from venule.server.roles import Role
 from venule.sites import Site
+from venule.storage.records import checked_name, checked_subject
 
 Limit = Annotated[int, Query(ge=1, le=1000)]
 

@@ -13,7 +13,6 @@ from venule.drawing import draw_comparison, draw_stages
 from venule.errors import Reason, Refusal, UnusableImage
 from venule.gallery import Entry, Identification, NotEnrolled
 from venule.gallery.admission import Sample, check_quality
-from venule.gallery.records import checked_name
 from venule.images import FORMATS
 from venule.recognizer import Recognizer
 from venule.regions import Region
@@ -21,6 +20,7 @@ from venule.server.guard import Call, CurrentCall, router_for
 from venule.server.problems import Problem
 from venule.server.replies import Comparison, Error, Inspection, Verdict
 from venule.server.roles import Role
+from venule.storage.records import checked_name
 
 MAX_MEGAPIXELS = 16  # lower than the library's limit, since several images are decoded at once
 MAX_SAMPLES = 20  # a request

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from hashlib import blake2b
 from typing import Any, NamedTuple, TypeVar
 
-from venule.gallery import schema
-from venule.gallery.contents import Contents
-from venule.gallery.ledger import Line
-from venule.gallery.store import Store
 from venule.server.problems import try_later
+from venule.storage import schema
+from venule.storage.contents import Contents
+from venule.storage.ledger import Line
+from venule.storage.store import Store
 
 Outcome = TypeVar("Outcome")
 

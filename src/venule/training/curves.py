@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from venule.evaluation.charts import Axis, Panel, Series, as_svg, draw_panels
+from venule.evaluation.report.charts import Axis, Panel, Series, as_svg, draw_panels
 from venule.training.loop import Epoch, best_epoch
 
 

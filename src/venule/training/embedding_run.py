@@ -12,16 +12,16 @@ from venule.datasets import Dataset, Sample
 from venule.datasets.splits import shuffled
 from venule.errors import DatasetError, UnusableImage
 from venule.evaluation.calibrating import LEAST_PEOPLE, calibrate_on_codes, check_enough_to_calibrate
-from venule.evaluation.rates import ErrorRates
+from venule.evaluation.metrics.rates import ErrorRates
 from venule.models.classifiers import Classifier
-from venule.models.embedding import Embedding
+from venule.models.embedding.model import Embedding
 from venule.models.fingerprint import label_digest
 from venule.models.views import View
-from venule.parallel import parallel_map
 from venule.recognizer import region_of
+from venule.runtime.parallel import parallel_map
 from venule.training.embedding_task import EmbeddingTask, Labelled, embed
 from venule.training.export import to_int8, to_onnx
-from venule.training.job import Job, Made
+from venule.training.job import Job, TrainedModels
 from venule.training.networks.catalogue import build_network
 from venule.training.networks.semantic_selector import SemanticSelector
 from venule.training.recipe import EmbeddingRecipe, SelectorSettings
@@ -48,7 +48,7 @@ def train_embedding(
     is_closed_set: bool,
     weights: Path | None,
     int8: bool,
-) -> Made | None:
+) -> TrainedModels | None:
     view = recipe.input.view(job.site)
     torch.manual_seed(job.seed)
     network = build_network(recipe.network, (view.height, view.width), weights)
@@ -100,7 +100,7 @@ def train_embedding(
             model.classifier = Classifier(rule, classes=tuple(map(label_digest, classes)), arrays=head)
         if int8 and not is_closed_set:
             eers.append(ErrorRates.among(model.compare(codes, codes), _labelled(held, classes).labels).eer())
-    return Made(models, history, eers)
+    return TrainedModels(models, history, eers)
 
 
 def _hold_out_images(dataset: Dataset, seed: int) -> tuple[Dataset, Dataset]:

@@ -10,8 +10,8 @@ from torch import nn
 from torch.nn import functional
 from torch.optim.swa_utils import update_bn
 
-from venule.evaluation.rates import ErrorRates
-from venule.parallel import Progress, no_progress
+from venule.evaluation.metrics.rates import ErrorRates
+from venule.runtime.parallel import Progress, no_progress
 from venule.training.augmentation import augmented
 from venule.training.loop import Task
 from venule.training.losses.heads import CrossEntropyLoss, ElasticMarginLoss, Head

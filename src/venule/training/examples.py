@@ -10,11 +10,11 @@ from venule.datasets import Dataset, Sample
 from venule.datasets.synthetic import Studio
 from venule.errors import UnusableImage
 from venule.images import load_grey
-from venule.models.cells import pool
+from venule.models.cells.codes import pool
 from venule.models.contrast import network_input
-from venule.parallel import Progress, parallel_map
 from venule.recognizer import Recognizer
 from venule.regions import Region, find_region
+from venule.runtime.parallel import Progress, parallel_map
 from venule.sites import Site
 
 GROUP_SIZE = 8  # identities that are each other's strangers in a step

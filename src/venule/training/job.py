@@ -12,9 +12,9 @@ from accelerate import Accelerator
 from venule.datasets import Dataset
 from venule.datasets.splits import shuffled
 from venule.errors import DatasetError
-from venule.files import write_atomically
 from venule.models import Model
-from venule.parallel import Progress
+from venule.runtime.files import write_atomically
+from venule.runtime.parallel import Progress
 from venule.sites import Site
 from venule.training.loop import Epoch, Task, fit
 from venule.training.recipe import Schedule
@@ -22,7 +22,7 @@ from venule.training.recipe import Schedule
 _HELD_OUT_PEOPLE = 0.25
 
 
-class Made(NamedTuple):
+class TrainedModels(NamedTuple):
     models: Sequence[Model]  # the model, and then any eight-bit one
     history: list[Epoch]
     held_out_eers: list[float]

@@ -8,16 +8,16 @@ from venule.datasets import Dataset
 from venule.errors import InvalidArgument
 from venule.evaluation.calibrating import calibrate_on_dataset, calibrate_on_synthetic
 from venule.models import Model, load_model
-from venule.models.cells import coarse_pool
-from venule.models.files import read_card
-from venule.models.local_code import LocalCode
-from venule.parallel import no_progress
+from venule.models.card import read_card
+from venule.models.cells.codes import coarse_pool
+from venule.models.cells.local_code import LocalCode
 from venule.recognizer import Recognizer
 from venule.regions import SHAPES
+from venule.runtime.parallel import no_progress
 from venule.sites import Site
 from venule.training.examples import GROUP_SIZE, Examples, align_examples, render_examples
 from venule.training.export import load_onnx_weights, to_onnx
-from venule.training.job import Job, Made
+from venule.training.job import Job, TrainedModels
 from venule.training.local_code_task import LocalCodeTask
 from venule.training.recipe import LocalCodeRecipe
 
@@ -35,7 +35,9 @@ def starting_model(start: str | None, site: Site) -> Model:
     return model
 
 
-def train_local_code(job: Job, recipe: LocalCodeRecipe, dataset: Dataset | None, first: Model | None) -> Made | None:
+def train_local_code(
+    job: Job, recipe: LocalCodeRecipe, dataset: Dataset | None, first: Model | None
+) -> TrainedModels | None:
     """The two sides, training and validation, share no person or sensor."""
     site, progress, held_out = job.site, job.progress, None
     if dataset is None:
@@ -62,4 +64,4 @@ def train_local_code(job: Job, recipe: LocalCodeRecipe, dataset: Dataset | None,
         model.calibration = calibrate_on_dataset(Recognizer(site, model, job.cropped), held_out, progress).calibration
     else:
         [model.calibration] = calibrate_on_synthetic([model], recipe.calibration_identities, progress)
-    return Made([model], history, [])
+    return TrainedModels([model], history, [])

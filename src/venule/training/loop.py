@@ -17,8 +17,8 @@ from torch import nn
 from torch.optim import Optimizer
 
 from venule.errors import ModelError
-from venule.files import write_atomically
-from venule.parallel import Progress
+from venule.runtime.files import write_atomically
+from venule.runtime.parallel import Progress
 from venule.training.optimizers import learning_rate, make_optimizers
 from venule.training.recipe import Schedule
 

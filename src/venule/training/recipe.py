@@ -136,7 +136,7 @@ class Loss(_Settings):
     ramp: _Share = 0
 
 
-class Decision(_Settings):
+class DecisionRule(_Settings):
     rule: Literal["head", "nearest", "svm"] = "head"
     least_similarity: Annotated[float, Field(ge=-1, lt=1)] = -1  # the cosine that `nearest` must pass
     penalty: PositiveFloat = 128  # the SVM's C
@@ -148,7 +148,7 @@ class EmbeddingRecipe(_Settings):
     input: Input = Input()
     augmentation: Augmentation = Augmentation()
     loss: Loss = Loss()
-    decision: Decision = Decision()
+    decision: DecisionRule = DecisionRule()
     schedule: BatchSchedule | None = None
     ratio: str = DEFAULT_RATIO  # of a closed set
 

@@ -11,9 +11,9 @@ from venule.datasets import Dataset
 from venule.datasets.splits import CLOSED_SET, Split
 from venule.errors import InvalidArgument, VenuleError
 from venule.evaluation.overlap import fingerprint_of
-from venule.files import check_writable, write_atomically
 from venule.models import Model, model_to_bytes
-from venule.parallel import Progress, no_progress
+from venule.runtime.files import check_writable, write_atomically
+from venule.runtime.parallel import Progress, no_progress
 from venule.sites import Site
 from venule.training.curves import draw_curves
 from venule.training.embedding_run import train_embedding

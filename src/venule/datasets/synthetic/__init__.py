@@ -12,8 +12,8 @@ from venule.datasets.synthetic.frames import SyntheticFrame, render
 from venule.datasets.synthetic.poses import Place
 from venule.datasets.synthetic.sensor import build_sensor
 from venule.errors import DatasetError, InvalidArgument
-from venule.files import write_atomically
-from venule.parallel import Progress, no_progress, parallel_map
+from venule.runtime.files import write_atomically
+from venule.runtime.parallel import Progress, no_progress, parallel_map
 from venule.sites import Site
 
 __all__ = ["Place", "Studio", "SyntheticFrame"]

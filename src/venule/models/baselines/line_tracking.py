@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from venule.jit import kernel
 from venule.models.baselines.base import Settings
 from venule.models.baselines.miura import MiuraMatched, strongest
+from venule.runtime.jit import kernel
 from venule.sites import Site
 
 STEPS = np.array([(0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1)])  # (down, right), clockwise

@@ -12,16 +12,16 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from venule.jit import kernel
 from venule.models.baselines.base import Baseline, Chosen
-from venule.models.lanes import WIDTH, count_bits, lane_sum, load, repeat
+from venule.runtime.jit import kernel
+from venule.runtime.lanes import WIDTH, count_bits, lane_sum, load, repeat
 from venule.sites import Site
 
 _REVERSED = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8))[::-1])[::-1].copy()  # each byte, read backwards
 _LEAST = 1e-6  # estimates below this are not refined: blank maps tie at 0 at every shift
 
 
-class Layout(NamedTuple):
+class BitLines(NamedTuple):
     """How a map of [rows, columns, depth] bits lies in a line, and how many cells it may shift."""
 
     rows: int
@@ -33,7 +33,7 @@ class Layout(NamedTuple):
     size: int  # bytes
 
     @classmethod
-    def of(cls, rows: int, columns: int, depth: int, row_reach: int, column_reach: int) -> "Layout":
+    def of(cls, rows: int, columns: int, depth: int, row_reach: int, column_reach: int) -> "BitLines":
         pitch = columns + column_reach + column_reach % 2
         size = WIDTH * math.ceil(rows * pitch * depth / (8 * WIDTH))
         return cls(rows, columns, depth, row_reach, column_reach, pitch, size)
@@ -72,8 +72,8 @@ class MiuraMatched(Baseline[Chosen]):
         cells = [side // self.cell for side in self.shape]
         steps = [reach // (self.cell * pool) for reach, pool in zip(self.settings.reach, self.pool, strict=True)]
         refined = [step * pool + pool // 2 for step, pool in zip(steps, self.pool, strict=True)]
-        self.fine = Layout.of(cells[0], cells[1], self.depth, *refined)
-        self.coarse = Layout.of(cells[0] // self.pool[0], cells[1] // self.pool[1], self.depth, *steps)
+        self.fine = BitLines.of(cells[0], cells[1], self.depth, *refined)
+        self.coarse = BitLines.of(cells[0] // self.pool[0], cells[1] // self.pool[1], self.depth, *steps)
         self.areas = self.coarse.in_overlaps(np.ones(self.coarse[:3], bool))
         self.code_size = 2 * self.fine.size + self.coarse.size + self.areas.size
 
@@ -118,7 +118,7 @@ def strongest(evidence: np.ndarray, mask: np.ndarray, share: float) -> np.ndarra
 
 @kernel
 def _compare(
-    probes: np.ndarray, references: np.ndarray, fine: Layout, coarse: Layout, areas: np.ndarray, turns: int
+    probes: np.ndarray, references: np.ndarray, fine: BitLines, coarse: BitLines, areas: np.ndarray, turns: int
 ) -> tuple[np.ndarray, tuple[int, int, int]]:
     """All the similarities, and the (turn, down, right) at which the last pair agreed best."""
     similarities = np.zeros((len(probes), len(references)), np.float32)
@@ -155,7 +155,7 @@ def _phases(line: np.ndarray, turns: int) -> np.ndarray:
 
 
 @kernel
-def _window(layout: Layout, turn: int, down: int, right: int) -> tuple[int, int, int]:
+def _window(layout: BitLines, turn: int, down: int, right: int) -> tuple[int, int, int]:
     """Where in `_phases` a shifted line starts, and the bytes over which it overlaps an unshifted one."""
     offset = (down * layout.pitch + right) * layout.depth
     whole = offset >> 3
@@ -164,7 +164,7 @@ def _window(layout: Layout, turn: int, down: int, right: int) -> tuple[int, int,
 
 
 @kernel
-def _count_coinciding(phases: np.ndarray, line: np.ndarray, layout: Layout, turn: int, counts: np.ndarray) -> None:
+def _count_coinciding(phases: np.ndarray, line: np.ndarray, layout: BitLines, turn: int, counts: np.ndarray) -> None:
     shift = 0
     for down in range(-layout.row_reach, layout.row_reach + 1):
         for right in range(-layout.column_reach, layout.column_reach + 1):
@@ -187,7 +187,7 @@ def _to_agreements(counts: np.ndarray, ours: np.ndarray, theirs: np.ndarray, are
 
 @kernel
 def _refine(
-    bits: np.ndarray, mask: np.ndarray, reference: np.ndarray, fine: Layout, coarse: Layout, estimates: np.ndarray
+    bits: np.ndarray, mask: np.ndarray, reference: np.ndarray, fine: BitLines, coarse: BitLines, estimates: np.ndarray
 ) -> tuple[float, tuple[int, int, int]]:
     """The best agreement near the best estimate. All ties are tried: a choice would depend on which is the probe."""
     row_pool, column_pool = fine.rows // coarse.rows, fine.columns // coarse.columns
@@ -210,7 +210,7 @@ def _refine(
 
 @kernel
 def _agreement(
-    bits: np.ndarray, mask: np.ndarray, reference: np.ndarray, layout: Layout, turn: int, down: int, right: int
+    bits: np.ndarray, mask: np.ndarray, reference: np.ndarray, layout: BitLines, turn: int, down: int, right: int
 ) -> float:
     """Miura's ratio where both show skin, less what chance would give, and discounted for a small overlap."""
     start, first, last = _window(layout, turn, down, right)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from venule.jit import kernel
 from venule.models.baselines.base import Baseline, Settings
+from venule.runtime.jit import kernel
 
 KEYPOINTS = 96
 LENGTH = 128  # of a descriptor: 4x4 cells of 8 directions

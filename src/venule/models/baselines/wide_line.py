@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from venule.jit import kernel
 from venule.models.baselines.base import Settings
 from venule.models.baselines.miura import MiuraMatched
+from venule.runtime.jit import kernel
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from venule.models.local_code import LEAST_RELIABILITY
+from venule.models.cells.local_code import LEAST_RELIABILITY
 
 _BLOCKS = 12  # drawn from each image
 _MARGIN = 4  # cells by which a block may hang over the other image's border

@@ -4,7 +4,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from venule.models.local_code import ODD_BITS
+from venule.models.cells.local_code import ODD_BITS
 from venule.training.layers.half_turn import HalfTurnConv, HalfTurnHead
 
 

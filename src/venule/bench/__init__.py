@@ -1,0 +1,1 @@
+"""Timing a model, and a gallery that is filled with distractors."""

@@ -1,0 +1,1 @@
+"""Error rates and their intervals, from scores alone."""

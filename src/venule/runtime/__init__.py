@@ -1,0 +1,1 @@
+"""Compiled kernels, vector lanes, threads, processes and atomic files. Nothing here knows about veins."""

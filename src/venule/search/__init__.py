@@ -1,0 +1,1 @@
+"""Finding the stored codes that a probe resembles."""

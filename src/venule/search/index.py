@@ -1,0 +1,125 @@
+"""The search: every stored code as a row of one matrix in memory, behind the model's screen if it has one."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Self
+
+import numpy as np
+
+from venule.models import Model
+from venule.models.base import Screen
+from venule.storage.contents import Contents
+from venule.storage.records import Header, Record
+
+_SLACK = 0.25  # the share of rows that may lie spare, or dead, before a fresh load; a copy would double the memory
+_SPARE = 64  # rows besides
+
+
+@dataclass(frozen=True)
+class Candidate:
+    identity: str
+    score: float  # the best of the identity's samples
+
+
+@dataclass(frozen=True)
+class Index:
+    """A gallery at one revision. An index never changes, so threads search it without a lock.
+
+    `updated` returns the next one, which shares its storage: new rows go past the end and removed ones are masked.
+    Only the latest may be updated.
+    """
+
+    model: Model
+    header: Header
+    storage: np.ndarray  # uint8 [capacity, code size]
+    screen: Screen | None
+    names: list[str]  # of each row; later indexes append to it
+    numbers: np.ndarray  # of each row's record, rising
+    live: np.ndarray  # bool: false for the rows of removed records
+    most_samples: int = 1
+
+    @property
+    def codes(self) -> np.ndarray:
+        return self.storage[: len(self.numbers)]
+
+    @classmethod
+    def load(cls, model: Model, contents: Contents) -> Self:
+        capacity = int(contents.header.samples * (1 + _SLACK)) + _SPARE
+        storage = np.empty((capacity, model.code_size), np.uint8)
+        numbers, live = np.empty(0, np.int64), np.empty(0, bool)
+        empty = cls(model, contents.header, storage, model.screen(capacity), [], numbers, live)
+        return empty._extended(contents.records())
+
+    def updated(self, contents: Contents) -> Self | None:
+        """The index of the gallery as it is now, or None if that takes a fresh `load`."""
+        then, now = self.header, contents.header
+        if now == then:
+            return self
+        if now.epoch != then.epoch or now.revision <= then.revision or now.samples > len(self.storage):
+            return None
+        live = self.live.copy()
+        for number in contents.removed_since(then.revision):
+            live[self.numbers.searchsorted(number) : self.numbers.searchsorted(number, "right")] = False
+        records = list(contents.written_since(then.revision))
+        kept, added = np.count_nonzero(live), sum(record.samples for record in records)
+        checksum = int(self.numbers.sum(where=live)) + sum(record.samples * record.number for record in records)
+        if (kept + added, checksum % 2**64) != (now.samples, now.checksum):
+            return None
+        if len(live) + added > len(self.storage) or kept + _SPARE < (1 - _SLACK) * len(live):
+            return None
+        return replace(self, header=now, live=live)._extended(records)
+
+    def search(self, probes: np.ndarray, top: int) -> list[Candidate]:
+        """The best identities, each once, by the best score between any of its samples and any probe."""
+        if not self.header.samples:
+            return []
+        enough = top * self.most_samples  # this many rows hold `top` identities
+        rows = self.screen.shortlist(probes, self.live, enough) if self.screen else np.flatnonzero(self.live)
+        scores = self._scores(probes, rows)
+        if len(rows) < self.header.samples:
+            # An identity's score is its best sample's, whichever of them the screen let through.
+            rows = self._with_siblings(rows[np.argsort(-scores)[:enough]])
+            scores = self._scores(probes, rows)
+        if enough < len(rows):
+            best = np.argpartition(-scores, enough)[:enough]
+            rows, scores = rows[best], scores[best]
+        found: dict[str, float] = {}
+        for at in np.lexsort((rows, -scores)):
+            found.setdefault(self.names[rows[at]], float(scores[at]))
+        return [Candidate(*candidate) for candidate in list(found.items())[:top]]
+
+    def identities(self) -> Iterator[tuple[str, np.ndarray]]:
+        """Each name with its codes."""
+        for name, rows in groupby(np.flatnonzero(self.live), self.names.__getitem__):
+            yield name, self.codes[list(rows)]
+
+    def _scores(self, probes: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        if 2 * len(rows) > len(self.live):  # picking so many out would cost more memory than it saves time
+            return self.model.scores(probes, self.codes).max(axis=0)[rows]
+        return self.model.scores(probes, self.storage[rows]).max(axis=0)
+
+    def _with_siblings(self, rows: np.ndarray) -> np.ndarray:
+        """Every row of these rows' records."""
+        numbers = np.unique(self.numbers[rows])
+        starts, stops = self.numbers.searchsorted(numbers), self.numbers.searchsorted(numbers, "right")
+        return np.concatenate([np.arange(start, stop) for start, stop in zip(starts, stops, strict=True)])
+
+    def _extended(self, records: Iterable[Record]) -> Self:
+        flat, end = self.storage.reshape(-1).data, self.codes.size
+        names, numbers, most_samples = [], [], self.most_samples
+        for record in records:
+            start, end = end, end + len(record.codes)
+            flat[start:end] = record.codes
+            names += [record.identity] * record.samples
+            numbers += [record.number] * record.samples
+            most_samples = max(most_samples, record.samples)
+        self.names[len(self.numbers) :] = names
+        if self.screen and names:
+            self.screen.extend(self.storage[: len(self.names)], len(self.numbers))
+        return replace(
+            self,
+            numbers=np.append(self.numbers, np.array(numbers, np.int64)),
+            live=np.append(self.live, np.ones(len(numbers), bool)),
+            most_samples=most_samples,
+        )

@@ -1,0 +1,1 @@
+"""Sealed rows in SQLite or PostgreSQL, with their keys, migrations and backups."""
