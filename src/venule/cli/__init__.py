@@ -1,8 +1,7 @@
-"""The `venule` command. Exit status: 0 done or match, 1 no match, 2 bad input or usage."""
+"""The `venule` command. Exit status: 0 done or match, 1 no match, 2 anything else."""
 
 import atexit
 import gc
-import json
 import os
 import sys
 import warnings
@@ -12,8 +11,8 @@ import typer
 
 from venule import __version__
 from venule.cli import bench, capture, evaluation, gallery, matching, modelling, server
-from venule.cli.common import BAD_INPUT
-from venule.errors import VenuleError
+from venule.cli.failures import failures_reported
+from venule.runtime.parallel import core_count
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for group in (matching, gallery, capture, evaluation, modelling, server, bench):
@@ -31,6 +30,7 @@ def _options(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     """Recognise people by their veins in near-infrared images."""
+    core_count()  # a bad VENULE_THREADS stops a command before it has changed anything
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -40,10 +40,5 @@ def main(arguments: list[str] | None = None) -> None:
         os.environ.setdefault(variable, "1")
     warnings.filterwarnings("ignore", module="PIL")  # an image is either read or refused with its cause
     atexit.register(gc.freeze)  # or Python spends a third of a second on the way out, looking through Numba's objects
-    try:
+    with failures_reported(as_json="--json" in arguments):
         app(arguments, prog_name="venule")
-    except (VenuleError, OSError) as error:
-        if "--json" in arguments:
-            typer.echo(json.dumps({"error": str(error), "reason": getattr(error, "reason", None)}))
-        typer.echo(f"Error: {error}", err=True)
-        sys.exit(BAD_INPUT)

@@ -1,7 +1,6 @@
 """Options and output that the commands share. Heavy imports wait until a command runs."""
 
 import json
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +14,9 @@ NO_MATCH = 1
 BAD_INPUT = 2
 
 SiteOption = Annotated[Site, typer.Option(help="The part of the hand in the images.", case_sensitive=False)]
-ModelOption = Annotated[str | None, typer.Option(help="A model's name or file.", show_default=False)]
+ModelOption = Annotated[
+    str | None, typer.Option(help="A model's name, its file, or package.module:Class.", show_default=False)
+]
 CroppedOption = Annotated[bool, typer.Option("--cropped", help="The images are ready regions, not raw frames.")]
 FmrOption = Annotated[float, typer.Option(help="The share of strangers that may be accepted.")]
 FpirOption = Annotated[float, typer.Option(help="The chance that a search gives a stranger a name.")]
@@ -43,9 +44,9 @@ def report(result: Any, text: str, as_json: bool) -> None:
     typer.echo(json.dumps(result, allow_nan=False) if as_json else text)
 
 
-def printable(text: str) -> str:
-    """Labels come from files, and must not steer the terminal."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "?", text)
+def printable(text: object, keep: str = "") -> str:
+    """Names and labels come from files, and must not steer the terminal. The characters of `keep` pass as they are."""
+    return "".join(c if c.isprintable() or c in keep else c.encode("unicode_escape").decode() for c in str(text))
 
 
 @contextmanager

@@ -135,7 +135,7 @@ def evaluate(
     if out:
         page = write_report(evaluation, out, {s.name: s.path for s in plan.samples} if pictures else None)
         text += f"\nReport: {page}"
-    report(to_json(evaluation), printable(text), as_json)
+    report(to_json(evaluation), printable(text, keep="\n"), as_json)
 
 
 @app.command()
@@ -160,7 +160,7 @@ def audit(
     recognizer = Recognizer(site, model, cropped)
     with progress_bars() as progress:
         result = audit_dataset(dataset, recognizer, progress)
-    report(to_json(result), printable(result.as_text()), as_json)
+    report(to_json(result), printable(result.as_text(), keep="\n"), as_json)
 
 
 def _require(condition: Any, message: str) -> None:

@@ -169,7 +169,7 @@ def train(
                 study.add_model(path.name, Recognizer(site, each, cropped), plan, progress)
             evaluation = study.conclude(f"venule train --recipe {recipe}")
             result["test"], text = to_json(evaluation), f"{as_text(evaluation)}\n\n{text}"
-    report(result, printable(text), as_json)
+    report(result, printable(text, keep="\n"), as_json)
 
 
 def _describe(trained: "Trained") -> tuple[dict[str, Any], str]:

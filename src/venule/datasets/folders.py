@@ -6,6 +6,7 @@ from pathlib import Path
 
 from venule.datasets.samples import Dataset, Sample
 from venule.errors import DatasetError
+from venule.runtime.files import DEEPEST
 
 IMAGE_SUFFIXES = (".bmp", ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".pgm", ".ppm", ".pnm")
 
@@ -21,6 +22,9 @@ def list_images(root: Path) -> list[str]:
     visited = {root.resolve()}
     for folder, subfolders, files in os.walk(root, onerror=_raise, followlinks=True):
         here = Path(folder)
+        if len(here.parts) - len(root.parts) > DEEPEST:
+            top = root / here.relative_to(root).parts[0]
+            raise DatasetError(f"{top} holds folders more than {DEEPEST} deep, which no data set needs")
         visited.add(here.resolve())
         subfolders[:] = [
             name

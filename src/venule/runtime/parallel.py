@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeAlias, TypeVar
 
+from venule.errors import InvalidArgument
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Progress: TypeAlias = Callable[[str, int, int], None]  # told the stage, how much of it is done, and its total
@@ -14,7 +16,12 @@ Progress: TypeAlias = Callable[[str, int, int], None]  # told the stage, how muc
 def core_count() -> int:
     """The cores that this process may use; VENULE_THREADS overrides it."""
     if threads := os.environ.get("VENULE_THREADS"):
-        return max(1, int(threads))
+        try:
+            return max(1, int(threads))
+        except ValueError:
+            raise InvalidArgument(
+                f"VENULE_THREADS is a whole number of threads, not {threads!r:.40}; unset it to use every core"
+            ) from None
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

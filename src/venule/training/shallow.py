@@ -8,7 +8,7 @@ from sklearn.svm import SVC
 from torch import nn
 
 from venule.models.classifiers import rbf_kernel
-from venule.training.recipe import Decision
+from venule.training.recipe import DecisionRule
 
 
 def fit_projection(features: np.ndarray, components: int, seed: int) -> nn.Module:
@@ -22,7 +22,7 @@ def fit_projection(features: np.ndarray, components: int, seed: int) -> nn.Modul
     return nn.Sequential(layer, nn.RMSNorm(len(weight), eps=1e-12, elementwise_affine=False))
 
 
-def fit_svm(vectors: np.ndarray, labels: np.ndarray, decision: Decision) -> dict[str, np.ndarray]:
+def fit_svm(vectors: np.ndarray, labels: np.ndarray, decision: DecisionRule) -> dict[str, np.ndarray]:
     """An RBF machine for each class against the rest, as the arrays of a `Classifier`."""
     kernel, classes = rbf_kernel(vectors, vectors, decision.gamma).astype(np.float64), labels.max() + 1
     machines = OneVsRestClassifier(SVC(C=decision.penalty, kernel="precomputed"))
