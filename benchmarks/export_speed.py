@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 import torch
 
-from venule.models.session import open_session
+from venule.runtime.session import Session
 from venule.sites import Site
 from venule.training.export import to_int8, to_onnx
 from venule.training.networks.catalogue import build_network
@@ -50,8 +50,8 @@ def main() -> None:
         network = build_network(recipe.network, (view.height, view.width)).eval()
         image = torch.randn(1, 1, view.height, view.width)
         graph = to_onnx(network, image.shape[1:])
-        sessions = map(open_session, (graph, to_int8(graph, image[0].numpy())))
-        runs = [partial(network, image), *(partial(s.run, None, {"regions": image.numpy()}) for s in sessions)]
+        sessions = map(Session, (graph, to_int8(graph, image[0].numpy())))
+        runs = [partial(network, image), *(partial(s.run, image.numpy()) for s in sessions)]
         unfused, exported, small = median_milliseconds(runs)
         cells = f"{unfused:.2f} | {exported:.2f} | {unfused / exported:.1f} | {small:.2f}"
         print(f"| {name} | {view.height}x{view.width} | {cells} |", flush=True)

@@ -16,7 +16,7 @@ from venule import Recognizer, Template
 from venule.datasets import load_dataset
 from venule.datasets.synthetic import Studio
 from venule.evaluation.scoring import encode_usable
-from venule.models.cells.codes import LAYOUTS
+from venule.models.cells.layouts import LAYOUTS
 from venule.models.cells.screen import CellScreen, effort
 from venule.runtime.parallel import no_progress
 from venule.sites import Site

@@ -10,7 +10,8 @@ import pytest
 from PIL import Image
 
 import venule
-from venule import workers
+from venule.recognizer import EncodingWorkers
+from venule.runtime import workers
 
 psutil = pytest.importorskip("psutil")
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="threads do all the work on Windows")
@@ -27,10 +28,10 @@ def paths(frames, tmp_path, monkeypatch):
 
 
 def helpers():
-    return [child for child in psutil.Process().children() if "venule.worker_main" in child.cmdline()]
+    return [child for child in psutil.Process().children() if "venule.runtime.workers" in child.cmdline()]
 
 
-def first_answer(pool, path, encode=workers.Workers.encode):
+def first_answer(pool, path, encode=EncodingWorkers.encode):
     deadline = time.monotonic() + 120
     while not (answer := encode(pool, path)):
         assert time.monotonic() < deadline, "no worker started"
@@ -40,7 +41,7 @@ def first_answer(pool, path, encode=workers.Workers.encode):
 
 def test_a_worker_encodes_as_its_caller_does_and_may_die(paths):
     recognizer = venule.Recognizer("finger")
-    with workers.Workers(recognizer.model, False, workers.LONG_JOB, keep_regions=True) as pool:
+    with EncodingWorkers(recognizer, workers.LONG_JOB, keep_regions=True) as pool:
         first_answer(pool, paths[0])
         assert [pool.encode(bad) for bad in ("missing.png", "nul\0.png", b"bytes")] == [None] * 3
         for path in paths:
@@ -95,5 +96,5 @@ def test_an_import_stores_what_a_worker_sends(paths, tmp_path, monkeypatch):
             before = gallery.identify(paths[0]).candidates
             gallery.upgrade("filter-bits")  # which reads the kept regions
             scores.append((before, gallery.identify(paths[0]).candidates))
-        monkeypatch.setattr(workers.Workers, "encode", first_answer)
+        monkeypatch.setattr(EncodingWorkers, "encode", first_answer)
     assert scores[0] == scores[1]

@@ -2,8 +2,10 @@
 
 import os
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from operator import length_hint
+from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
@@ -11,14 +13,17 @@ import numpy as np
 from venule.decision import DEFAULT_FMR, Decision, threshold_for
 from venule.errors import InvalidTemplate, UnusableImage
 from venule.images import ImageSource, load_grey
-from venule.models import ModelSource, load_model
+from venule.models import ModelSource, load_model, model_to_bytes
+from venule.models.registry import shipped_encoder
 from venule.regions import REGION_VERSIONS, Region, find_region
 from venule.runtime.parallel import parallel_map
+from venule.runtime.workers import Workers
 from venule.sites import Site
 from venule.template import Template, TemplateKind
-from venule.workers import Workers
 
 Encodable: TypeAlias = ImageSource | Region | Template
+
+_LARGEST_FOR_WORKERS = 10_000_000  # bytes; a larger network takes most of the time, and threads share that well
 
 # Finding a region takes hundreds of short NumPy calls. Two threads doing so would spend longer passing the GIL to and
 # fro than working, so they take turns, and overlap in decoding and in the network instead.
@@ -30,9 +35,9 @@ if hasattr(os, "register_at_fork"):  # or a child could be born with the lock he
 
 
 class Recognizer:
-    """Encodes and compares images of one site with one model. It may be shared between threads.
+    """Encodes and compares images of one site with one model. It may be shared between threads, and pickled.
 
-    `model` is a model's name or file. With `cropped`, images are ready regions rather than raw frames.
+    `model` is a model's name or file, or a `Model`. With `cropped`, images are ready regions rather than raw frames.
     """
 
     def __init__(self, site: str = "finger", model: ModelSource = None, cropped: bool = False) -> None:
@@ -40,6 +45,7 @@ class Recognizer:
         self.model = load_model(model, self.site)
         self.cropped = bool(cropped)
         self.kind = TemplateKind(self.site, REGION_VERSIONS[self.site], self.cropped, self.model.encoder)
+        self._is_default = model in (None, "default")
 
     def region(self, image: ImageSource) -> Region:
         return region_of(image, self.site, self.cropped, keep_frame=self.model.reads_frames)
@@ -49,9 +55,8 @@ class Recognizer:
         if isinstance(image, Template):
             return self._checked(image)
         region = image if isinstance(image, Region) else self.region(image)
-        code = self.model.encode(region)
         kind = TemplateKind(region.site, region.version, region.cropped, self.model.encoder)
-        return self._checked(Template(kind, region.quality, code.tobytes()))
+        return self._checked(Template(kind, region.quality, self.model.code_of(region)))
 
     def encode_many(self, images: Iterable[ImageSource | Region]) -> Iterator[Template | UnusableImage]:
         """Encode on every core, in order. A refusal is yielded in its image's place."""
@@ -62,7 +67,7 @@ class Recognizer:
             except UnusableImage as error:
                 return error.with_traceback(None)  # a traceback would keep the whole frame in memory
 
-        with Workers(self.model, self.cropped, length_hint(images)) as workers:
+        with EncodingWorkers(self, length_hint(images)) as workers:
             yield from parallel_map(attempt, images)
 
     def stack(self, templates: Sequence[Template]) -> np.ndarray:
@@ -72,20 +77,65 @@ class Recognizer:
 
     def scores(self, probes: Sequence[Template], references: Sequence[Template]) -> np.ndarray:
         """Scores [len(probes), len(references)]. Each depends on its two templates alone."""
-        return self.model.scores(self.stack(probes), self.stack(references))
+        suited = self._suited_to([*probes[:1], *references[:1]])
+        return suited.model.scores(suited.stack(probes), suited.stack(references))
 
     def compare(self, a: Encodable, b: Encodable, fmr: float = DEFAULT_FMR) -> Decision:
-        threshold = threshold_for(fmr)
-        return Decision(float(self.scores([self.encode(a)], [self.encode(b)])[0, 0]), threshold)
+        threshold, suited = threshold_for(fmr), self._suited_to([a, b])
+        return Decision(float(suited.scores([suited.encode(a)], [suited.encode(b)])[0, 0]), threshold)
+
+    def _suited_to(self, inputs: Iterable[object]) -> "Recognizer":
+        """Where no model was named, the one that made a template among the inputs, such as an earlier default."""
+        encoders = (given.kind.encoder for given in inputs if self._is_default and isinstance(given, Template))
+        for encoder in encoders:
+            if encoder != self.kind.encoder and (model := shipped_encoder(encoder, self.site)):
+                return Recognizer(self.site, model, self.cropped)
+        return self
 
     def _checked(self, template: Template) -> Template:
         if not isinstance(template, Template):
             raise InvalidTemplate(f"expected a Template from `encode`, got {type(template).__name__}")
         if template.kind != self.kind:
-            raise InvalidTemplate(f"a template of another kind ({template.kind}) cannot be used here ({self.kind})")
+            message = f"a template of another kind ({template.kind}) cannot be used here ({self.kind})"
+            if template.kind._replace(encoder=self.kind.encoder) == self.kind:
+                message += (
+                    "; encode both images with one model. `model=` also takes the id of an encoder that Venule ships"
+                )
+            raise InvalidTemplate(message)
         if len(template.code) != self.model.code_size:
             raise InvalidTemplate(f"the template holds {len(template.code)} bytes, not {self.model.code_size}")
         return template
+
+
+class EncodingWorkers(Workers):
+    """Processes that encode image files as the recogniser does, for a job of about `expected` of them."""
+
+    def __init__(self, recognizer: Recognizer, expected: int, keep_regions: bool = False) -> None:
+        model, flags = recognizer.model, (str(int(flag)) for flag in (recognizer.cropped, keep_regions))
+        is_worth_it = model.source() is None and len(model.network or b"") <= _LARGEST_FOR_WORKERS
+        command = [f"{__name__}:{_file_encoder.__name__}", recognizer.site, *flags]
+        super().__init__(command, lambda: model_to_bytes(model) if is_worth_it else None, expected)
+
+    def encode(self, image: object) -> tuple[Template, bytes] | None:
+        """A file's template and its region's bytes, if kept. None if no worker is free, or the image is refused."""
+        if isinstance(image, str | os.PathLike) and (answer := self.ask(os.fsencode(Path(image).absolute()))):
+            end = 4 + int.from_bytes(answer[:4])
+            return Template.from_bytes(answer[4:end]), answer[end:]
+        return None
+
+
+def _file_encoder(model: bytes, site: str, cropped: str, keep_regions: str) -> Callable[[bytes], bytes]:
+    """The workers' side. An answer is the template's length, the template, and the region."""
+    recognizer = Recognizer(site, model, cropped == "1")
+
+    def encode(path: bytes) -> bytes:
+        with suppress(UnusableImage):  # the caller finds out why, under its own name for the file
+            region = recognizer.region(os.fsdecode(path))
+            template = recognizer.encode(region).to_bytes()
+            return len(template).to_bytes(4) + template + (region.to_bytes() if keep_regions == "1" else b"")
+        return b""
+
+    return encode
 
 
 def region_of(image: ImageSource, site: Site, cropped: bool, keep_frame: bool = False) -> Region:
@@ -103,11 +153,17 @@ def region_of(image: ImageSource, site: Site, cropped: bool, keep_frame: bool = 
 def compare(
     a: Encodable,
     b: Encodable,
-    site: str = "finger",
+    site: str | None = None,
     *,
     model: ModelSource = None,
-    cropped: bool = False,
+    cropped: bool | None = None,
     fmr: float = DEFAULT_FMR,
 ) -> Decision:
-    """Whether two images show the same finger or hand, letting through a share `fmr` of strangers."""
-    return Recognizer(site, model, cropped).compare(a, b, fmr)
+    """Whether two images show the same finger or hand, letting through a share `fmr` of strangers.
+
+    A template among them supplies the site, `cropped` and the model, where those are not given. Otherwise the images
+    are taken for raw frames of fingers.
+    """
+    if kind := next((given.kind for given in (a, b) if isinstance(given, Template)), None):
+        site, cropped = site or kind.site, kind.cropped if cropped is None else cropped
+    return Recognizer(site or Site.FINGER, model, bool(cropped)).compare(a, b, fmr)

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import venule
-from venule.models.cells.matcher import BAND, BAND_COST, BAND_STEP, BLOCK, LAGS, LEAST_OVERLAP, TAIL
+from venule.models.cells.matcher import BAND, BAND_COST, BAND_STEP, BLOCK, LEAST_OVERLAP, TAIL
 
 
 def grids(code, layout):
@@ -102,7 +102,7 @@ def test_a_code_holds_the_sum_of_its_squared_autocorrelations(frames, site):
     recognizer = venule.Recognizer(site)
     [code] = recognizer.stack([recognizer.encode(frames(site)[0][0])])
     _, cells = grids(code, recognizer.model.layout)
-    lags = itertools.product(*(range(-lag, lag + 1) for lag in LAGS))
+    lags = itertools.product(*(range(-lag, lag + 1) for lag in recognizer.model.layout.lags))
     expected = sum((agreement(cells, cells, *lag)[0].sum() / (8 * np.count_nonzero(cells))) ** 2 for lag in lags)
     assert code[-2:].view(">u2") / 256 == pytest.approx(expected, abs=1 / 256)
 

@@ -14,8 +14,8 @@ from venule.gallery.describing import entry_of, header_for
 from venule.gallery.importing import Importer
 from venule.gallery.results import Duplicate, Entry, GalleryInfo, Identification, ImportReport
 from venule.gallery.upgrade import check_regions, upgrade
-from venule.models import ModelSource, model_to_bytes
-from venule.recognizer import Encodable, Recognizer
+from venule.models import ModelSource, saved
+from venule.recognizer import Encodable, EncodingWorkers, Recognizer
 from venule.runtime.parallel import Progress, no_progress
 from venule.search.index import Index
 from venule.storage import schema
@@ -24,7 +24,6 @@ from venule.storage.contents import Contents
 from venule.storage.keys import Key, Keyring, PathLike
 from venule.storage.records import Record, checked_name, checked_subject
 from venule.storage.store import NotEnrolled, Store
-from venule.workers import Workers
 
 
 class Gallery:
@@ -55,7 +54,7 @@ class Gallery:
         """A new gallery that carries its model. Without `keep_regions` it is smaller, but cannot change models."""
         recognizer = Recognizer(site, model, cropped)
         store = Store(location, key_file)
-        store.create(header_for(recognizer, bool(keep_regions)), model_to_bytes(recognizer.model), Key())
+        store.create(header_for(recognizer, bool(keep_regions)), saved(recognizer.model), Key())
         return cls(store)
 
     @classmethod
@@ -189,7 +188,7 @@ class Gallery:
         """Enrol a manifest or folder, leaving out refused images. Run it again to resume. See also `duplicates`."""
         recognizer = self.recognizer
         dataset = data if isinstance(data, Dataset) else load_dataset(data, recognizer.site, recognizer.cropped)
-        with Workers(recognizer.model, recognizer.cropped, len(dataset), keep_regions=True) as workers:
+        with EncodingWorkers(recognizer, len(dataset), keep_regions=True) as workers:
             return Importer(self._store, recognizer, workers, allow_poor, allow_inconsistent).run(dataset, progress)
 
     def duplicates(self, fpir: float = DEFAULT_FPIR, progress: Progress = no_progress) -> list[Duplicate]:

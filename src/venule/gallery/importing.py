@@ -11,12 +11,11 @@ from venule.errors import GalleryError, InvalidArgument, Reason, Refusal
 from venule.gallery import admission
 from venule.gallery.admission import EncodedSample
 from venule.gallery.results import ImportReport, Refused
-from venule.recognizer import Recognizer
+from venule.recognizer import EncodingWorkers, Recognizer
 from venule.runtime.parallel import Progress, parallel_map
 from venule.storage.contents import Contents, batches
 from venule.storage.records import Record, checked_name, checked_subject
 from venule.storage.store import Store
-from venule.workers import Workers
 
 _BATCH = 64  # identities
 
@@ -43,7 +42,7 @@ class _Outcome:
 class Importer:
     store: Store
     recognizer: Recognizer
-    workers: Workers
+    workers: EncodingWorkers
     allow_poor: bool
     allow_inconsistent: bool
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from venule.errors import GalleryError, UnusableImage
 from venule.gallery.describing import header_for
-from venule.models import ModelSource, model_to_bytes
+from venule.models import ModelSource, saved
 from venule.recognizer import Recognizer
 from venule.regions import REGION_VERSIONS, Region
 from venule.runtime.parallel import Progress, parallel_map
@@ -47,7 +47,7 @@ def upgrade(contents: Contents, model_files: ModelFiles, model: ModelSource, pro
 
     header = header_for(recognizer, old.keep_regions)
     contents.rewrite(contents.key, header, rows())
-    contents.save_model(model_files.put(model_to_bytes(recognizer.model)))
+    contents.save_model(model_files.put(saved(recognizer.model)))
 
 
 def check_regions(header: Header) -> None:

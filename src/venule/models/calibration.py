@@ -22,6 +22,7 @@ class Calibration:
     scores: tuple[float, ...]
     measured_to: float  # scores above this are extrapolated
     source: str = "synthetic"
+    matcher: str | None = None  # the `Model.matcher` that it was fitted to; set when a model first takes it
 
     def __post_init__(self) -> None:
         knots = np.array([self.similarities, self.scores])
@@ -41,9 +42,8 @@ class Calibration:
 
     @classmethod
     def from_fields(cls, fields: dict[str, Any]) -> Self:
-        return cls(
-            tuple(fields["similarities"]), tuple(fields["scores"]), float(fields["measured_to"]), fields["source"]
-        )
+        knots = tuple(fields["similarities"]), tuple(fields["scores"])
+        return cls(*knots, float(fields["measured_to"]), fields["source"], fields["matcher"])
 
     @classmethod
     def fit(cls, impostors: np.ndarray, source: str = "synthetic", up_to: float = math.inf) -> Self:

@@ -1,97 +1,98 @@
-"""A model as one ONNX file, with a card in its metadata that says how to use it."""
+"""A model as one ONNX file, with a card in its metadata that holds everything else that decides its codes."""
 
+import hashlib
 import json
 import zipfile
+import zlib
 from dataclasses import asdict, dataclass
+from typing import Any, Self
 
-from google.protobuf import descriptor_pb2, message_factory, text_format
 from google.protobuf.message import DecodeError
 
 from venule.errors import ModelError
-from venule.models.base import Model, encoder_hash
+from venule.models.base import Model
 from venule.models.calibration import Calibration
 from venule.models.classifiers import Classifier
 from venule.models.fingerprint import Fingerprint
-from venule.models.views import View
+from venule.models.format_one import migrated
+from venule.models.onnx_file import graph_hash, split_note, with_note
+from venule.models.settings import to_json
 from venule.sites import Site
 
-_FORMAT = 1
-_KEY = "venule"
-
-# The few fields of ONNX's schema that Venule reads; protobuf carries the others along. Importing the onnx package
-# instead would double every command's start-up time.
-_SCHEMA = """
-name: "venule_onnx.proto"
-message_type { name: "Entry"
-  field { name: "key" number: 1 type: TYPE_STRING } field { name: "value" number: 2 type: TYPE_STRING } }
-message_type { name: "Node" field { name: "op_type" number: 4 type: TYPE_BYTES } }
-message_type { name: "Tensor" field { name: "raw_data" number: 9 type: TYPE_BYTES } }
-message_type { name: "Graph"
-  field { name: "node" number: 1 label: LABEL_REPEATED type: TYPE_MESSAGE type_name: "Node" }
-  field { name: "initializer" number: 5 label: LABEL_REPEATED type: TYPE_MESSAGE type_name: "Tensor" } }
-message_type { name: "File"
-  field { name: "graph" number: 7 type: TYPE_MESSAGE type_name: "Graph" }
-  field { name: "metadata_props" number: 14 label: LABEL_REPEATED type: TYPE_MESSAGE type_name: "Entry" } }
-"""
-_OnnxFile = message_factory.GetMessages([text_format.Parse(_SCHEMA, descriptor_pb2.FileDescriptorProto())])["File"]
+_FORMAT = 2
 
 
 @dataclass(frozen=True)
 class ModelCard:
-    method: str  # how regions go in and how codes are compared
+    method: str  # the model's `name`
+    source: str | None  # "module:Class" of a class that is not Venule's. It is looked up, never imported.
     site: Site
-    encoder: str
-    calibration: Calibration
-    view: View | None
+    encoder: str  # the id in templates
+    own_encoder: str | None  # the id that the rebuilt model must give itself; files of format 1 do not know it
+    settings: dict[str, Any]
+    calibration: Calibration | None
     trained_on: Fingerprint | None
     classifier: Classifier | None
+    network: bytes
+
+    @classmethod
+    def from_fields(cls, fields: dict[str, Any], network: bytes = b"") -> Self:
+        return cls(
+            str(fields["method"]),
+            fields.get("class"),
+            Site(fields["site"]),
+            fields["encoder"],
+            fields["own_encoder"],
+            fields["settings"],
+            Calibration.from_fields(fields["calibration"]) if "calibration" in fields else None,
+            Fingerprint(**fields["trained_on"]) if "trained_on" in fields else None,
+            Classifier.from_fields(fields["classifier"]) if "classifier" in fields else None,
+            network,
+        )
+
+
+def card_fields(model: Model) -> dict[str, Any]:
+    fields: dict[str, Any] = {"method": model.name, "site": model.site, "encoder": model.encoder}
+    fields["own_encoder"] = model.own_encoder or model.encoder
+    fields["settings"] = {name: to_json(getattr(model, name)) for name in model.saved_settings}
+    if model.source():
+        fields["class"] = model.source()
+    if model.is_calibrated:
+        fields["calibration"] = asdict(model.calibration)
+    if model.trained_on:
+        fields["trained_on"] = asdict(model.trained_on)
+    if model.classifier:
+        fields["classifier"] = model.classifier.to_fields()
+    return fields
 
 
 def model_to_bytes(model: Model) -> bytes:
     """The model's file. A method without weights gets an empty graph, so that it can still carry a calibration."""
-    file = _OnnxFile.FromString(model.network or b"")
-    card = {"format": _FORMAT, "method": model.name, "site": model.site, "encoder": model.encoder}
-    card["calibration"] = asdict(model.calibration)
-    if view := getattr(model, "view", None):
-        card["view"] = asdict(view)
-    if model.trained_on:
-        card["trained_on"] = asdict(model.trained_on)
-    if model.classifier:
-        card["classifier"] = model.classifier.to_fields()
-    del file.metadata_props[:]
-    file.metadata_props.add(key=_KEY, value=json.dumps(card))
-    return file.SerializeToString()
+    try:
+        fields = {"format": _FORMAT, **card_fields(model)}
+        fields["checksum"] = _checksum(fields, model.network or b"")
+        return with_note(model.network or b"", json.dumps(fields).encode())
+    except (AttributeError, TypeError, DecodeError) as error:
+        raise ModelError(f"the model {model.name!r} cannot be saved: {error}") from None
 
 
 def read_card(data: bytes) -> ModelCard:
     try:
-        fields = json.loads({entry.key: entry.value for entry in _OnnxFile.FromString(data).metadata_props}[_KEY])
+        network, note = split_note(data)
+        fields = json.loads(note)
+        if "checksum" not in fields and fields["format"] == 1:
+            return ModelCard.from_fields(migrated(fields, network), network)
+        is_whole = fields.pop("checksum") == _checksum(fields, network)
         if fields["format"] > _FORMAT:
-            raise ModelError(f"the model file has format {fields['format']}; upgrade Venule to read it")
-        return ModelCard(
-            fields["method"],
-            Site(fields["site"]),
-            fields["encoder"],
-            Calibration.from_fields(fields["calibration"]),
-            View(**fields["view"]) if "view" in fields else None,
-            Fingerprint(**fields["trained_on"]) if "trained_on" in fields else None,
-            Classifier.from_fields(fields["classifier"]) if "classifier" in fields else None,
-        )
-    except (DecodeError, KeyError, TypeError, ValueError, zipfile.BadZipFile):
+            raise ModelError(f"the model file is damaged, or has format {fields['format']} and needs a newer Venule")
+        if not is_whole:
+            raise ModelError("the model file is damaged or was altered: its checksum does not match")
+        return ModelCard.from_fields(fields, network)
+    except (DecodeError, KeyError, TypeError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error):
         raise ModelError(
             "this is not a Venule model file, or it is damaged; `venule train` and `venule calibrate` write them"
         ) from None
 
 
-def network_in(data: bytes) -> bytes:
-    """A model file without its card."""
-    file = _OnnxFile.FromString(data)
-    del file.metadata_props[:]
-    return file.SerializeToString()
-
-
-def weights_hash(network: bytes) -> str:
-    """Names a network by its operations and weights, whatever its card says."""
-    graph = _OnnxFile.FromString(network).graph
-    operations = b" ".join(node.op_type for node in graph.node)
-    return encoder_hash(b"".join([operations, *(weights.raw_data for weights in graph.initializer)]))
+def _checksum(fields: dict[str, Any], network: bytes) -> str:
+    return hashlib.sha256((json.dumps(fields) + graph_hash(network)).encode()).hexdigest()

@@ -1,13 +1,13 @@
 """The picture that an embedding network is shown. Training and recognition make it with the same code."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
 
 from venule.errors import InvalidArgument
 from venule.images import resized
-from venule.models.contrast import normalise
+from venule.models.contrast import Contrast
 from venule.regions import Region
 from venule.sites import Site
 
@@ -19,10 +19,11 @@ class View:
     width: int
     pad: bool  # keep the proportions and fill up with zeros, rather than stretch
     local_contrast: bool  # take the lighting out of the region, as the default model does
+    contrast: Contrast = field(default_factory=Contrast)
 
     def of(self, region: Region) -> np.ndarray:
         """Float32 [height, width], with a mean near 0 and a spread near 1."""
-        picture = normalise(region) if self.local_contrast else _standardised(self._pixels(region))
+        picture = self.contrast.normalise(region) if self.local_contrast else _standardised(self._pixels(region))
         if not self.pad:
             return resized(picture, (self.height, self.width))
         scale = min(self.height / picture.shape[0], self.width / picture.shape[1])

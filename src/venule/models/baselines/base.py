@@ -36,11 +36,17 @@ class Baseline(Model, Generic[Chosen]):
     for_fingers: Chosen
     for_hands: Chosen
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "for_fingers" in vars(cls):
+            cls.saved_settings = {"settings": type(cls.for_fingers)}
+
     def __init__(self, site: Site, settings: Chosen | None = None) -> None:
+        site = Site(site)
         self.site, self.shape = site, SHAPES[site]
         self.settings = settings or (self.for_fingers if site is Site.FINGER else self.for_hands)
         self.turns = 2 if site is Site.FINGER else 1  # the second is the half turn
-        self.encoder = encoder_hash(f"{self.name} {_VERSION} {self.shape} {self.settings}".encode())
+        self.encoder = encoder_hash(f"{self.source() or self.name} {_VERSION} {self.shape} {self.settings}".encode())
 
     @abstractmethod
     def describe(self, relief: np.ndarray, mask: np.ndarray) -> np.ndarray:

@@ -7,40 +7,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from venule.models.base import Model, Screen
-from venule.models.cells.matcher import TAIL, CellLayout, Match, compare_codes, store_redundancy
+from venule.models.base import Model, Screen, encoder_hash
+from venule.models.cells.layouts import LAYOUTS, CellLayout
+from venule.models.cells.matcher import TAIL, VERSION, Match, check_layout, compare_codes, store_redundancy
 from venule.models.cells.screen import FEW, CellScreen
 from venule.regions import SHAPES, Region
 from venule.sites import Site
-
-_HAND = CellLayout(
-    shape=(48, 48),
-    pool=(2, 2),
-    reach=(10, 10),
-    play=(4, 4),
-    spine_costs=(22, 25),
-    rib_costs=(18, 18),
-    turns=1,
-    candidates=2,
-    promising=11.0,
-)
-# A finger's rows run across it. Veins mostly run along it, so its coarse grid can be coarser that way.
-_FINGER = CellLayout(
-    shape=(80, 32),
-    pool=(4, 2),
-    reach=(20, 18),
-    play=(4, 3),
-    spine_costs=(16, 28),
-    rib_costs=(16, 22),
-    turns=2,
-    candidates=3,
-    promising=10.0,
-    roll_allowance=0.12,
-    slide_cost=1.0,
-)
-# Only the hand's gentle flare says where along the arm a wrist's region lies.
-_WRIST = _HAND._replace(reach=(10, 20), turns=2)
-LAYOUTS = {Site.FINGER: _FINGER, Site.PALM: _HAND, Site.DORSAL: _HAND, Site.WRIST: _WRIST}
 
 _BIT_VALUES = 2 ** np.arange(7, -1, -1).astype(np.uint8)[:, None, None]
 
@@ -53,13 +25,17 @@ class Responses(NamedTuple):
 
 
 class CellModel(Model):
-    def __init__(self, site: Site, odd_bits: int = 0) -> None:
-        self.site = site
-        self.layout = LAYOUTS[site]._replace(odd_bits=odd_bits)
-        self._transposed = _is_transposed(site)
-        self.coarse_pool = coarse_pool(site)
+    def __init__(self, site: Site, layout: CellLayout) -> None:
+        self.site, self.layout = Site(site), layout
+        check_layout(layout, SHAPES[self.site])
+        self._transposed = _is_transposed(self.site, layout)
+        self.coarse_pool = coarse_pool(self.site, layout)
         self._coarse_size = math.prod(self.layout.shape) // math.prod(self.layout.pool)
         self.code_size = self._coarse_size + math.prod(self.layout.shape) + TAIL
+
+    @property
+    def matcher(self) -> str:
+        return f"cells {VERSION} {encoder_hash(repr(tuple(self.layout)).encode())}"
 
     @abstractmethod
     def respond(self, region: Region) -> tuple[Responses, Responses]:
@@ -106,14 +82,15 @@ class CellModel(Model):
         return np.require(codes.reshape(len(codes), self.code_size), np.uint8, ["C", "W"])
 
 
-def coarse_pool(site: Site) -> tuple[int, int]:
+def coarse_pool(site: Site, layout: CellLayout | None = None) -> tuple[int, int]:
     """The fine cells in a coarse one, down and across the region."""
-    down, across = LAYOUTS[site].pool
-    return (across, down) if _is_transposed(site) else (down, across)
+    layout = layout or LAYOUTS[site]
+    down, across = layout.pool
+    return (across, down) if _is_transposed(site, layout) else (down, across)
 
 
-def _is_transposed(site: Site) -> bool:
-    return SHAPES[site][0] != 2 * LAYOUTS[site].shape[0]
+def _is_transposed(site: Site, layout: CellLayout) -> bool:
+    return SHAPES[site][0] != 2 * layout.shape[0]
 
 
 def pool(planes: np.ndarray, size: tuple[int, ...]) -> np.ndarray:

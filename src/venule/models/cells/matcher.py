@@ -13,16 +13,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from venule.errors import ModelError
+from venule.models.cells.layouts import CellLayout
 from venule.runtime import lanes
 from venule.runtime.jit import inlined, kernel
 from venule.runtime.lanes import WIDTH, load, nonzero, repeat, store
 
+VERSION = 1  # raise it whenever the same layout comes to give other similarities, since calibrations name it
 TAIL = 64
 BLOCK = 8
 BAND = 16
 BAND_STEP = 2  # neighbouring rows say much the same, so a band reads every second one
 BAND_COST = 10  # bits of agreement, for each cell that a band moves
-LAGS = (8, 4)  # how far, down and across, a code is compared with itself
 LEAST_OVERLAP = 4000  # bits; a smaller overlap is weighed as if it were this large, since chance fills it too easily
 
 _NEUTRAL = 0x5555555555555555  # half of the bits differ, which counts neither for nor against
@@ -32,23 +34,6 @@ _SHORTS = WIDTH // 2
 _PAD = 128
 _PLACES = 1024  # a coarse result and its place share one integer, so that finding the best is a plain maximum
 _NONE = -(2**31)
-
-
-class CellLayout(NamedTuple):
-    """A grid's shape and how far it is searched, in cells. Pairs of settings are down the rows, then across them."""
-
-    shape: tuple[int, int]
-    pool: tuple[int, int]  # fine cells to a coarse one
-    reach: tuple[int, int]  # of the whole grid
-    play: tuple[int, int]  # of a block
-    spine_costs: tuple[int, int]  # differing bits that a row of blocks pays for each cell it moves from the last row
-    rib_costs: tuple[int, int]  # the same between the blocks of a row, from its middle outwards
-    turns: int  # 2 if either end may come first
-    candidates: int  # coarse shifts that get a closer look
-    promising: float  # the similarity at step 2 that earns step 3
-    roll_allowance: float = 0.0  # added for each cell of shift across: strangers peak where the overlap is full
-    slide_cost: float = 0.0  # taken off at the full reach down the rows, where mates rarely lie
-    odd_bits: int = 0  # those that a half turn inverts
 
 
 class Match(NamedTuple):
@@ -70,6 +55,23 @@ class _Workspace(NamedTuple):
     turned: np.ndarray  # a whole code
     near: np.ndarray  # [3 x 3 moves]
     blocks: np.ndarray  # [block columns and a spare, moves, block rows]
+
+
+def check_layout(layout: CellLayout, region_shape: tuple[int, int]) -> None:
+    """A layout may come from a file, and the kernels check no bounds."""
+    fits = sorted(2 * side for side in layout.shape) == sorted(region_shape) and set(layout.pool) <= {2, 4}
+    for side, pool, reach, play, lag in zip(
+        layout.shape, layout.pool, layout.reach, layout.play, layout.lags, strict=True
+    ):
+        fits = fits and pool <= reach <= min(side - 8, 24) and 0 <= play <= BLOCK // 2 and 0 <= lag <= BLOCK
+    fits = fits and layout.shape[0] % BAND == 0 and layout.shape[1] <= 2 * WIDTH and layout.turns in (1, 2)
+    if not (fits and _places(layout) <= _PLACES and 0 <= layout.odd_bits < 128 and layout.candidates > 0):
+        raise ModelError(f"the matcher cannot search this layout: {layout}")
+
+
+def _places(layout: CellLayout) -> int:
+    downs, acrosses = (2 * (reach // pool) + 1 for reach, pool in zip(layout.reach, layout.pool, strict=True))
+    return layout.turns * downs * acrosses
 
 
 @kernel
@@ -95,8 +97,8 @@ def store_redundancy(code: np.ndarray, layout: CellLayout) -> None:
     work = _workspace(layout)
     bits = max(_overlap(code, code, work, 0, 0), 1)
     redundancy = 1.0
-    for down in range(LAGS[0] + 1):
-        for across in range(-LAGS[1] if down else 1, LAGS[1] + 1):
+    for down in range(layout.lags[0] + 1):
+        for across in range(-layout.lags[1] if down else 1, layout.lags[1] + 1):
             agreement = 0
             for column in range(0, layout.shape[1], WIDTH):
                 for row in range(layout.shape[0]):

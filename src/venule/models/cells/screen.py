@@ -11,7 +11,7 @@ import numpy as np
 
 from venule.models.base import Screen
 from venule.models.cells.bit_planes import BLOCK, GROUP, MIDDLE, best_counts, choose_terms, empty_blocks, lay_out
-from venule.models.cells.matcher import CellLayout
+from venule.models.cells.layouts import CellLayout
 from venule.runtime.parallel import core_count, parallel_map
 
 FEW = 1024  # so many codes are all compared in full

@@ -1,15 +1,15 @@
 """A network that gives one vector an image, compared by its cosine. All five papers' models are of this kind."""
 
-from dataclasses import astuple
+from typing import Any, ClassVar
 
 import numpy as np
 
 from venule.errors import ModelError
-from venule.models.base import Model, encoder_hash
-from venule.models.card import weights_hash
-from venule.models.session import open_session
+from venule.models.base import Model
+from venule.models.onnx_file import graph_hash
 from venule.models.views import View
 from venule.regions import Region
+from venule.runtime.session import Session
 from venule.sites import Site
 
 
@@ -17,19 +17,20 @@ class Embedding(Model):
     """A code is the vector at unit length and then its length, as float32."""
 
     name = "embedding"
+    saved_settings: ClassVar[dict[str, Any]] = {"view": View}
 
     def __init__(self, site: Site, network: bytes, view: View) -> None:
         self.site, self.network, self.view = site, network, view
         self.reads_frames = view.source == "frame"
-        self.encoder = encoder_hash(repr((weights_hash(network), astuple(view))).encode())
-        self._session = open_session(network)
-        self.code_size = 4 * (self._session.get_outputs()[0].shape[1] + 1)
+        self._session = Session(network)
+        self.encoder = self.encoder_from(graph_hash(network), view)
+        self.code_size = 4 * (self._session.output_shapes[0][1] + 1)
 
     def encode(self, region: Region) -> np.ndarray:
         return self.encode_view(self.view.of(region))
 
     def encode_view(self, picture: np.ndarray) -> np.ndarray:
-        [[vector]] = self._session.run(None, {"regions": np.ascontiguousarray(picture, np.float32)[None, None]})
+        [[vector]] = self._session.run(np.ascontiguousarray(picture, np.float32)[None, None])
         length = np.linalg.norm(vector)
         if not np.isfinite(length):
             raise ModelError("the model's network gives values that are not finite; train it again")

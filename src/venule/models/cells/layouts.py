@@ -1,0 +1,57 @@
+"""The shape of each site's grid of cells, and how far it is searched. A model's file carries its own layout."""
+
+from typing import NamedTuple
+
+from venule.sites import Site
+
+
+class CellLayout(NamedTuple):
+    """A grid's shape and how far it is searched, in cells. Pairs of settings are down the rows, then across them."""
+
+    shape: tuple[int, int]
+    pool: tuple[int, int]  # fine cells to a coarse one
+    reach: tuple[int, int]  # of the whole grid
+    play: tuple[int, int]  # of a block
+    spine_costs: tuple[int, int]  # differing bits that a row of blocks pays for each cell it moves from the last row
+    rib_costs: tuple[int, int]  # the same between the blocks of a row, from its middle outwards
+    turns: int  # 2 if either end may come first
+    candidates: int  # coarse shifts that get a closer look
+    promising: float  # the similarity at step 2 that earns step 3
+    roll_allowance: float = 0.0  # added for each cell of shift across: strangers peak where the overlap is full
+    slide_cost: float = 0.0  # taken off at the full reach down the rows, where mates rarely lie
+    odd_bits: int = 0  # those that a half turn inverts
+    lags: tuple[int, int] = (8, 4)  # how far a code is compared with itself, to measure its redundancy
+
+    def grid(self) -> tuple[object, ...]:
+        """The fields that decide a code's bytes. The others only decide how codes are compared."""
+        return self.shape, self.pool, self.odd_bits, self.lags
+
+
+_HAND = CellLayout(
+    shape=(48, 48),
+    pool=(2, 2),
+    reach=(10, 10),
+    play=(4, 4),
+    spine_costs=(22, 25),
+    rib_costs=(18, 18),
+    turns=1,
+    candidates=2,
+    promising=11.0,
+)
+# A finger's rows run across it. Veins mostly run along it, so its coarse grid can be coarser that way.
+_FINGER = CellLayout(
+    shape=(80, 32),
+    pool=(4, 2),
+    reach=(20, 18),
+    play=(4, 3),
+    spine_costs=(16, 28),
+    rib_costs=(16, 22),
+    turns=2,
+    candidates=3,
+    promising=10.0,
+    roll_allowance=0.12,
+    slide_cost=1.0,
+)
+# Only the hand's gentle flare says where along the arm a wrist's region lies.
+_WRIST = _HAND._replace(reach=(10, 20), turns=2)
+LAYOUTS = {Site.FINGER: _FINGER, Site.PALM: _HAND, Site.DORSAL: _HAND, Site.WRIST: _WRIST}
