@@ -10,13 +10,14 @@ from PIL import Image
 from venule.datasets.synthetic.anatomy import grow_anatomy
 from venule.datasets.synthetic.frames import SyntheticFrame, render
 from venule.datasets.synthetic.poses import Place
+from venule.datasets.synthetic.rigs import RigKind
 from venule.datasets.synthetic.sensor import build_sensor
 from venule.errors import DatasetError, InvalidArgument
 from venule.runtime.files import write_atomically
 from venule.runtime.parallel import Progress, no_progress, parallel_map
 from venule.sites import Site
 
-__all__ = ["Place", "Studio", "SyntheticFrame"]
+__all__ = ["Place", "RigKind", "Studio", "SyntheticFrame"]
 
 _SENSOR, _ANATOMY, _SITTING = range(3)  # separate random streams
 
@@ -24,14 +25,21 @@ _SENSOR, _ANATOMY, _SITTING = range(3)  # separate random streams
 class Studio:
     """One synthetic camera, and as many identities as are asked for. Another seed is another camera and other people.
 
-    `difficulty` runs from 0, a clean rig with careful users, to 1.
+    `difficulty` runs from 0, a clean rig with careful users, to 1. `rig` is a `RigKind`. `resolution` scales the
+    frames' sides; small frames are quicker to render.
     """
 
-    def __init__(self, site: str, seed: int = 0, difficulty: float = 0.3) -> None:
+    def __init__(
+        self, site: str, seed: int = 0, difficulty: float = 0.3, rig: str = RigKind.ORDINARY, resolution: float = 1.0
+    ) -> None:
         if not 0 <= difficulty <= 1:
             raise InvalidArgument(f"difficulty runs from 0 to 1; got {difficulty}")
+        if not 0.2 <= resolution <= 4:
+            raise InvalidArgument(f"resolution runs from 0.2 to 4; got {resolution}")
+        if rig not in list(RigKind):
+            raise InvalidArgument(f"rig is one of {', '.join(RigKind)}; got {rig!r}")
         self.site, self.seed = Site(site), seed
-        self.sensor = build_sensor(self._rng(_SENSOR), self.site, float(difficulty))
+        self.sensor = build_sensor(self._rng(_SENSOR), self.site, float(difficulty), RigKind(rig), float(resolution))
 
     def frames(
         self, identity: int, count: int, spread: float | None = None, fist: bool | None = None

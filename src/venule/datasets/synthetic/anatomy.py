@@ -12,6 +12,8 @@ from venule.sites import Site
 
 SKIN_SHAPE = (192, 288)
 
+_SMOOTH_TURNS = np.hanning(9) / 1.7
+
 
 @dataclass(frozen=True, eq=False)
 class Anatomy:
@@ -36,8 +38,11 @@ def grow_anatomy(rng: np.random.Generator, site: Site) -> Anatomy:
     deep = rng.uniform(0.4, 1.1) * _vessels(rng, rng.integers(3, 8), wander, 2.8 * calibre)
     deep += rng.uniform(0.05, 0.2) * smooth_field(rng, SKIN_SHAPE, 8 * calibre, stretch)
 
+    if site is Site.DORSAL:
+        shallow = rng.uniform(0.2, 0.7) * shallow + _dorsal_arch(rng, 1.5 * calibre)
+
     joints = (rng.normal(-52, 7), rng.normal(32, 7)) if site is Site.FINGER else ()
-    return Anatomy(shallow, deep, _creases(rng, site, joints), joints, rng.standard_normal(12).clip(-2, 2))
+    return Anatomy(shallow, deep, _creases(rng, site, joints), joints, rng.standard_normal(13).clip(-2, 2))
 
 
 def _vessels(rng: np.random.Generator, trunks: np.integer, wander: float, radius: float) -> np.ndarray:
@@ -45,27 +50,47 @@ def _vessels(rng: np.random.Generator, trunks: np.integer, wander: float, radius
     height, width = SKIN_SHAPE
     vessels = []
     for trunk in range(trunks):
-        start = np.array([rng.uniform(-40, width / 3), (trunk + rng.random()) * height / trunks])
+        start = complex(rng.uniform(-40, width / 3), (trunk + rng.random()) * height / trunks)
         heading = rng.normal(0, wander / 2)
         if rng.random() < 0.4:
-            start[0], heading = width - start[0], heading + np.pi
+            start, heading = width - start.conjugate(), heading + np.pi
         vessels.append((start, heading, 90, rng.uniform(0.5, 1)))
     drawn = []
     while vessels:
         start, heading, steps, shade = vessels.pop()
-        turns = np.convolve(rng.standard_normal(steps + 8), np.hanning(9), "valid") / 1.7
-        headings = heading + wander * 0.7 * turns + rng.normal(0, 0.12, steps)
-        path = start + 3.5 * np.cumsum(np.column_stack([np.cos(headings), np.sin(headings)]), axis=0)
-        drawn.append((shade, np.vstack([start, path])))
-        for fork in rng.integers(0, steps, rng.poisson(steps / 24) if steps > 12 else 0):
-            side = rng.choice([-1, 1]) * rng.uniform(0.4, 1.2)
+        turns = np.correlate(rng.standard_normal(steps + 8), _SMOOTH_TURNS)
+        headings = wander * 0.7 * turns + rng.normal(heading, 0.12, steps)
+        path = np.concatenate(([start], 3.5 * np.exp(1j * headings))).cumsum()
+        drawn.append((shade, path))
+        for fork in rng.integers(0, steps, rng.poisson(steps / 24)) if steps > 12 else ():
+            side = (2 * rng.integers(2) - 1) * rng.uniform(0.4, 1.2)
             length = int(steps * rng.uniform(0.15, 0.4)) + 2
-            vessels.append((path[fork], headings[fork] + side, length, shade * rng.uniform(0.5, 0.95)))
+            vessels.append((path[fork + 1], headings[fork] + side, length, shade * rng.uniform(0.5, 0.95)))
     canvas = np.zeros(SKIN_SHAPE, np.uint8)
     for shade, path in sorted(drawn, key=lambda vessel: vessel[0]):
-        draw_line(canvas, path, shade, 1.4 * radius * shade)
+        draw_line(canvas, path.view(float).reshape(-1, 2), shade, 1.4 * radius * shade)
     surfacing = np.exp(0.4 * smooth_field(rng, SKIN_SHAPE, 22))
     return blur(canvas.astype(np.float32), radius * 0.85) * surfacing / 170
+
+
+def _dorsal_arch(rng: np.random.Generator, radius: float) -> np.ndarray:
+    """The bold veins of the back of a hand. They rise between the knuckles, and fork and join towards the wrist."""
+    height, width = SKIN_SHAPE
+    canvas = np.zeros(SKIN_SHAPE, np.uint8)
+    ends = rng.normal(76, 4, 5) + 1j * rng.normal([-58, -32, 0, 32, 58], 3)
+    for x in (42, 10, -25, -65, -105, -150):
+        count, half_width = rng.integers(3, 7), np.interp(x, (-70, 20), (40, 56))
+        forks = rng.normal(x, 11, count) + 1j * half_width * (2 * (np.arange(count) + rng.random(count)) / count - 1)
+        nearest = np.abs(ends.imag[:, None] - forks.imag + rng.normal(0, 7, (len(ends), count))).argsort(axis=1)
+        links = [(end, forks[near[0]]) for end, near in zip(ends, nearest, strict=True)]
+        links += [(end, forks[near[1]]) for end, near in zip(ends, nearest, strict=True) if rng.random() < 0.35]
+        for start, end in links:
+            steps, shade = np.linspace(0, 1, 10), rng.uniform(0.45, 1)
+            bows = np.sin(np.pi * steps[:, None] * (1, 2)) @ rng.normal(0, (0.08, 0.04))
+            path = start + (end - start) * (steps + 1j * bows) + complex(width, height) / 2
+            draw_line(canvas, np.column_stack([path.real, path.imag]), shade, 1.5 * radius * shade)
+        ends = np.unique([end for _, end in links])
+    return blur(canvas.astype(np.float32), 0.7 * radius) * np.exp(0.25 * smooth_field(rng, SKIN_SHAPE, 25)) / 170
 
 
 def _mesh(rng: np.random.Generator, cell: float, stretch: float, radius: float) -> np.ndarray:

@@ -1,130 +1,189 @@
-"""A forearm with its hand, open or closed, at any angle: the scene of the wrist and of the back of the hand.
+"""A hand with its forearm before the camera: the scene of the palm, the back of the hand and the wrist.
 
-The body is drawn flat, in skin pixels from the palm's centre with the fingers along +x, and then laid into the frame.
+The body is shaped and lit on a flat canvas, in the coordinates of `hands`, and then laid into the frame.
 """
 
 import cv2
 import numpy as np
 
 from venule.datasets.synthetic.anatomy import Anatomy
-from venule.datasets.synthetic.fields import blur, draw_line, log_uniform, smooth_field
-from venule.datasets.synthetic.poses import FINGER_ROOTS, Pose, body_axes, open_fingers, place_on_body, slip
+from venule.datasets.synthetic.fields import log_uniform, smooth_field
+from venule.datasets.synthetic.hands import JOINT, VALLEYS, Grip, Relief, half_widths, shape_hand
+from venule.datasets.synthetic.poses import Placement, Pose, slip
+from venule.datasets.synthetic.rigs import AIMS
 from venule.datasets.synthetic.sensor import Sensor
 from venule.sites import Site
 
-_CANVAS = (260, 520)
-_ORIGIN = np.array([360, 130])  # the palm's centre on the canvas
-_ALONG, _ACROSS = np.meshgrid(*(np.arange(_CANVAS[1 - axis], dtype=np.float32) - int(_ORIGIN[axis]) for axis in (0, 1)))
-_JOINT = -72.0  # where the hand meets the forearm
-_STATIONS = (-360, -220, -140, -95, -76, -55, -25, 10, 48)
-_HALF_WIDTHS = (60, 53, 46, 43, 43, 50, 60, 63, 60)
-_REGIONS = {Site.WRIST: (-125.0, 90.0), Site.DORSAL: (-10.0, 95.0)}  # the centre along x, and the width
+_SQUARES = {Site.PALM: (7.0, 85.0), Site.DORSAL: (-8.0, 96.0)}  # each region's centre along x, and its side
+_BOUNDS = ((-360, 190), (-150, 150))  # of the body, along x and y
+_HAND_BEGINS, _WRIST_SETBACK = 1.14, 0.72  # a wrist's region lies this many widths before the arm is this much wider
+_NEAR_JOINT = np.arange(-110.0, 0)
+_WRIST_RADIUS = 40.0  # skin pixels to a radian around it
 
 
 def pose_arm(
     rng: np.random.Generator, site: Site, anatomy: Anatomy, sensor: Sensor, spread: float | None, fist: bool
 ) -> Pose:
-    sway, build = sensor.difficulty, anatomy.build
-    centre, width = _REGIONS[site]
-    zoom = sensor.magnification * min(sensor.shape) / 290 * np.exp(rng.normal(0, 0.05))
-    angle, offset = rng.uniform(-np.pi, np.pi), rng.normal([centre + 12, 0], 4 + 6 * sway)
-    roll = float(np.clip(rng.normal(0, 0.05 + 0.2 * sway), -0.5, 0.5))
-    along, across = body_axes(sensor, angle, zoom, offset)
-    side = 1 if build[9] > 0 else -1  # left or right
-    along, across = _bent(along, across * np.float32(side), rng.normal(0, 0.05 + 0.15 * sway), site)
+    sway, build, freedom = sensor.difficulty, anatomy.build, sensor.rig.freedom
+    placement = _placement(rng, site, build, sensor)
+    roll = float(np.clip(rng.normal(0, 0.05 + 0.2 * sway), -0.5, 0.5)) * (0.3 if site is Site.PALM else 1)
+    bend = rng.normal(0, 0.05 + 0.15 * sway + 0.2 * freedom)
+    along, across = _bent(*placement.body_axes(), bend, site)
 
-    girth = np.interp(_STATIONS, (_JOINT, 0), 1 + 0.035 * build[:2] - 0.1 * roll**2)
-    half_widths = blur(np.interp(_ALONG[:1], _STATIONS, girth * _HALF_WIDTHS).astype(np.float32), 7)
-    body, relief = _bare_arm(rng, half_widths, build, spread, fist)
-    if site is Site.DORSAL:
-        relief += _knuckles(rng, build) * (1 if fist else 0.3)
-    worn, cloth = _sleeve_and_watch(rng, half_widths, centre - width / 2 if site is Site.WRIST else _JOINT - 10)
-    body = np.maximum(body, worn)
-    depth = cv2.distanceTransform((body > 0.5).astype(np.uint8), cv2.DIST_L2, 5)
-    shading = 1.5 * sensor.rim * np.exp(-blur(depth, 2) / (5 + 30 * sensor.rim_width)) + relief + worn * cloth
+    def widths_at(x: np.ndarray) -> np.ndarray:
+        return half_widths(x, build, 1 + freedom) * np.float32(1 - 0.1 * roll**2)
 
-    places = (along + np.float32(_ORIGIN[0]), across + np.float32(_ORIGIN[1]))
+    regions = {**_SQUARES, Site.WRIST: _wrist_region(widths_at(_NEAR_JOINT))}
+    centre, width = regions[site]
+    relief = _canvas(along, across, placement.zoom)
+    widths = widths_at(relief.x)
+    shape_hand(rng, relief, widths, build, _grip(rng, site, spread, fist, freedom), freedom)
+    worn, cloth = _sleeve_and_watch(rng, relief, widths, centre - width / 2 if site is Site.WRIST else JOINT - 10)
+    shading = _lit(relief, sensor, placement.to_body(sensor.rig.lamp), site) + worn * cloth
+    shading += relief.rings * rng.choice([-1.5, -0.8, 0.6])
+    if site is not Site.PALM and build[12] > 0.5:
+        shading -= _hair(rng, relief, site) * (0.1 * build[12]) * (1 - worn)
+    outline = np.maximum(relief.blurred(np.clip(relief.inside, -3, 3), 1.2), 6 * worn - 3)
+
+    places = [(axis - float(ticks.flat[0])) / relief.step for axis, ticks in ((along, relief.x), (across, relief.y))]
 
     def laid(canvas: np.ndarray) -> np.ndarray:
-        return cv2.remap(canvas, *places, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        return cv2.remap(canvas, places[0], places[1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
     if site is Site.WRIST:
-        across = (np.arcsin(0.97 * np.clip(across / laid(half_widths), -1, 1)) + roll) * np.float32(40)
+        around = (np.arcsin(0.97 * np.clip(across / laid(widths), -1, 1)) + roll) * np.float32(_WRIST_RADIUS)
     else:
-        across = across * np.float32(1 + roll**2 / 2) + np.float32(12 * roll)
-    slip_x, slip_y = slip(rng, sensor, 0.4 + 1.2 * sway)
-    place = place_on_body(sensor, angle, zoom, offset, centre, width)
-    cover = np.clip(2 * laid(body) - 0.5, 0, 1)
-    return Pose(along - centre + slip_x, across + slip_y, -4 * roll, cover, laid(shading), place, laid(worn))
+        around = across * np.float32(1 + roll**2 / 2) + np.float32(12 * roll)
+    turns = {part: bend * ((part is Site.WRIST) != (site is Site.WRIST)) for part in regions}
+    stations = regions[Site.WRIST][0] + np.linspace(-0.55, 0.55, 12) * regions[Site.WRIST][1]
+    edges = _swung(stations + np.array([[-1j], [1j]]) * widths_at(stations), turns[Site.WRIST])
+    slip_x, slip_y = slip(rng, sensor, 0.6 + 1.8 * sway if site is Site.PALM else 0.4 + 1.2 * sway)
+    return Pose(
+        skin_x=along - _SQUARES.get(site, (-120.0,))[0] + slip_x,
+        skin_y=around + slip_y,
+        parallax=-4 * roll,
+        cover=np.clip(laid(outline) * np.float32(max(placement.zoom, 0.4)) + 0.5, 0, 1),
+        shading=laid(shading),
+        places={
+            part: placement.place(complex(_swung(x, turns[part])), size, turns[part])
+            for part, (x, size) in regions.items()
+        },
+        worn=laid(np.maximum(worn, np.minimum(relief.rings, 1))),
+        edges=placement.to_frame(edges),
+        valleys=None if fist else placement.to_frame(_swung(VALLEYS, turns[Site.PALM])),
+    )
+
+
+def _placement(rng: np.random.Generator, site: Site, build: np.ndarray, sensor: Sensor) -> Placement:
+    sway, rig = sensor.difficulty, sensor.rig
+    angle = rng.uniform(-np.pi, np.pi) if rig.heading is None else rng.normal(rig.heading, 0.1 + 0.2 * sway)
+    side = 1 if build[9] > 0 else -1  # left or right
+    breadth = np.exp((0.015 + 0.03 * rig.freedom) * build[1] + rng.normal(0, 0.03 * sway))
+    return Placement(
+        sensor.shape,
+        zoom=sensor.zoom * np.exp(rng.normal(0, 0.05)),
+        angle=angle,
+        offset=complex(*rng.normal([AIMS[site], 0], 4 + 4 * sway)) + complex(*rig.aim),
+        breadth=side * breadth,
+        tilt=complex(*rng.normal(0, 5e-4 * rig.freedom, 2)),
+    )
+
+
+def _grip(rng: np.random.Generator, site: Site, spread: float | None, fist: bool, freedom: float) -> Grip:
+    usual_spread = rng.uniform(0.04 - 0.08 * freedom, 0.2 + 0.06 * freedom)
+    return Grip(
+        shows_palm=site is not Site.DORSAL,
+        fist=fist,
+        spread=max(usual_spread, 0) if spread is None else spread,
+        thumb=rng.random() ** 2 * (0.7 + 0.3 * freedom)
+        if fist
+        else rng.uniform(0.6 - 0.7 * freedom, 1 + 0.3 * freedom),
+        cupping=rng.random() ** 2 * (0.2 + 0.8 * freedom),
+    )
+
+
+def _wrist_region(widths: np.ndarray) -> tuple[float, float]:
+    """Its centre along x, and its width, from the half-widths near the joint."""
+    begins = _NEAR_JOINT[np.flatnonzero(widths < _HAND_BEGINS * widths.min())[-1]]
+    width = 2.04 * float(widths.min())  # the arm has widened a little by the region's centre
+    return float(begins - _WRIST_SETBACK * width), width
 
 
 def _bent(along: np.ndarray, across: np.ndarray, bend: float, site: Site) -> tuple[np.ndarray, np.ndarray]:
     """The site stays where it is, and what lies beyond the joint swings sideways."""
-    reach = along - np.float32(_JOINT)
+    reach = along - np.float32(JOINT)
     turn = np.float32(bend) * np.clip(reach / np.float32(40 if site is Site.WRIST else -40), 0, 1)
     cos, sin = np.cos(turn), np.sin(turn)
-    return np.float32(_JOINT) + cos * reach + sin * across, cos * across - sin * reach
+    return np.float32(JOINT) + cos * reach + sin * across, cos * across - sin * reach
 
 
-def _bare_arm(
-    rng: np.random.Generator, half_widths: np.ndarray, build: np.ndarray, spread: float | None, fist: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """The silhouette, and the log brightness of what turns away from the light."""
-    digits, grooves = np.zeros((2, *_CANVAS), np.uint8)
-    if fist:
-        showing = rng.uniform(4, 26)  # of the fingers' first bones, as the fist tips up or down
-        tips = FINGER_ROOTS[:4] + np.column_stack([showing * rng.uniform(0.75, 1.1, 4), np.zeros(4)])
-        thumb = np.array([[-35, 36], [2, rng.uniform(50, 66)], [rng.uniform(25, 55), rng.uniform(48, 60)]])
-        bones = [*np.stack([FINGER_ROOTS[:4] - (20, 0), tips], axis=1), thumb]
-        for gap in (FINGER_ROOTS[:3] + FINGER_ROOTS[1:4]) / 2:
-            draw_line(grooves, gap + _ORIGIN + [[4, 0], [60, 0]], 1, 3)
-        draw_line(grooves, _ORIGIN + np.array([[0, 63], [70, 60]]), 0.6, 3)
-    else:
-        bones = open_fingers(rng, build, rng.uniform(0.02, 0.2) if spread is None else spread)
-    for bone in bones:
-        draw_line(digits, bone + _ORIGIN, 1, 30 if fist else 26)
-    knuckle_line = np.interp(_ACROSS[:, :1], (-62, -14, 16, 62), (44, 60, 62, 52)).astype(np.float32)
-    trunk = np.clip(np.minimum(half_widths - np.abs(_ACROSS), knuckle_line - _ALONG) + 0.5, 0, 1)
-    relief = -0.6 * blur(grooves.astype(np.float32) / 255, 1.5)
-    if fist:
-        relief -= rng.uniform(0.1, 0.5) * np.clip((_ALONG - knuckle_line) / 12, 0, 1)
-    return blur(np.maximum(trunk, digits.astype(np.float32) / 255), 0.8), relief
+def _swung(points: np.ndarray | float, turn: float) -> np.ndarray:
+    """Where `_bent` leaves points that lie well beyond the joint."""
+    return JOINT + (points - JOINT) * np.exp(1j * turn)
 
 
-def _knuckles(rng: np.random.Generator, build: np.ndarray) -> np.ndarray:
-    """Knuckles and the tendons that run to them catch the light, much alike on every hand."""
-    canvas = np.zeros(_CANVAS, np.uint8)
-    for root in FINGER_ROOTS[:4] - (6, 0):
-        draw_line(canvas, np.array([root, (-45, 0.3 * root[1])]) + _ORIGIN, 0.3 + 0.1 * build[10], 6)
-        draw_line(canvas, np.array([root, root]) + _ORIGIN, 1, 16)
-    return blur(canvas.astype(np.float32), 4) * rng.uniform(0.1, 0.3) / 255
+def _canvas(along: np.ndarray, across: np.ndarray, zoom: float) -> Relief:
+    """As much of the body as is in view, about as fine as the frame."""
+    step = float(np.clip(1 / zoom, 1, 2.5))
+    x, y = (
+        np.arange(max(axis.min() - 12, low), min(axis.max() + 12, high), step, dtype=np.float32)
+        for axis, (low, high) in zip((along, across), _BOUNDS, strict=True)
+    )
+    return Relief(x, y, step)
+
+
+def _lit(relief: Relief, sensor: Sensor, lamp: complex, site: Site) -> np.ndarray:
+    """Log brightness: skin darkens as it turns from the lamp, in hollows, in shadow, and further off."""
+    rig, height = sensor.rig, relief.height
+    slope_x, slope_y = (cv2.Sobel(height, -1, dx, 1 - dx, scale=1 / (8 * relief.step)) for dx in (1, 0))
+    facing = (1 - lamp.real * slope_x - lamp.imag * slope_y) / np.sqrt(1 + slope_x**2 + slope_y**2)
+    run = 12 * lamp / (abs(lamp) + 1e-6) / relief.step
+    towards_lamp = cv2.warpAffine(height, np.array([[1, 0, -run.real], [0, 1, -run.imag]]), height.shape[::-1])
+    facing *= np.clip(1 - (towards_lamp - height - 6 / (abs(lamp) + 0.05)) / 6, 0, 1)
+    light = relief.blurred(rig.fill + (1 - rig.fill) * np.maximum(facing, 0), 1.2)  # light spreads inside skin
+    hollows = np.minimum(height - relief.blurred(height, 3.5), 0) * (relief.inside > 0)
+    lit_from, lit_to = (-200, -40) if site is Site.WRIST else (-70, 60)
+    further = np.clip(np.maximum(lit_from - relief.x, relief.x - lit_to) / 70, 0, 1.5)
+    return np.log(light) + 0.12 * hollows - rig.reach * (further + np.clip(0.5 - height / 20, 0, 1))
+
+
+def _hair(rng: np.random.Generator, relief: Relief, site: Site) -> np.ndarray:
+    """Short strokes, combed to one side, which never lie the same way twice. The inner wrist has few."""
+    canvas, count = np.zeros(relief.height.shape, np.uint8), 900 if site is Site.DORSAL else 150
+    roots = rng.uniform(-260, 30, count) + 1j * rng.normal(-15, 30, count)
+    strokes = np.column_stack([roots, roots + rng.uniform(4, 11, count) * np.exp(1j * rng.normal(-1, 0.35, count))])
+    strokes = (strokes - complex(relief.x.flat[0], relief.y.flat[0])) * 16 / relief.step
+    cv2.polylines(canvas, list(np.dstack([strokes.real, strokes.imag]).astype(np.int32)), False, [255], 1, 16, 4)
+    return canvas.astype(np.float32) / (255 * relief.step)
 
 
 def _sleeve_and_watch(
-    rng: np.random.Generator, half_widths: np.ndarray, clear_of: float
+    rng: np.random.Generator, relief: Relief, widths: np.ndarray, clear_of: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Where the arm is covered, and the log brightness there. Either may reach a little past `clear_of` along x."""
-    worn, shade = np.zeros((2, *_CANVAS), np.float32)
+    x, y, shape = relief.x, relief.y, relief.height.shape
+    worn, shade = np.zeros((2, *shape), np.float32)
 
     def wear(inside: np.ndarray, brightness: np.ndarray | float) -> None:
         np.maximum(worn, np.clip(inside + 0.5, 0, 1), out=worn)
         np.copyto(shade, brightness, where=inside > -1, casting="same_kind")
 
-    beside = np.abs(_ACROSS) - half_widths
-    if rng.random() < 0.35:
+    beside = np.abs(y) - widths
+    has_watch, has_sleeve = rng.random(2) < (0.35, 0.45)
+    if has_watch:
         half = rng.uniform(3, 16)  # from a bracelet to a broad strap
         middle = clear_of - half - rng.uniform(-12, 35)
-        off_strap = _ALONG - middle + rng.normal(0, 0.08) * _ACROSS
-        links = rng.uniform(0, 0.5) * np.sin(_ACROSS * rng.uniform(0.5, 1.2))
+        off_strap = x - middle + rng.normal(0, 0.08) * y
+        links = rng.uniform(0, 0.5) * np.sin(y * rng.uniform(0.5, 1.2))
         wear(np.minimum(half - np.abs(off_strap), 3 - beside), np.log(log_uniform(rng, 0.05, 1.5)) + links)
         if half > 8 and rng.random() < 0.6:  # the watch's face, or its clasp
-            dial = np.hypot(off_strap, _ACROSS - rng.uniform(-45, 45))
-            wear(1.5 * half - dial, rng.uniform(-2, 0) + 0.7 * smooth_field(rng, _CANVAS, 7))
-    if rng.random() < 0.45:
-        cuff = clear_of - rng.uniform(-12, 60) + rng.normal(0, 0.12) * _ACROSS
-        folds = smooth_field(rng, _CANVAS, 14, 2.5)
-        ribs = rng.uniform(0, 0.12) * np.sin(_ACROSS * rng.uniform(0.8, 1.6))
-        inside = np.minimum(cuff - _ALONG, rng.uniform(3, 16) - beside) + 1.5 * folds
+            dial = np.hypot(off_strap, y - rng.uniform(-45, 45))
+            wear(1.5 * half - dial, rng.uniform(-2, 0) + 0.7 * smooth_field(rng, shape, 7 / relief.step))
+    if has_sleeve:
+        cuff = clear_of - rng.uniform(-12, 60) + rng.normal(0, 0.12) * y
+        folds = smooth_field(rng, shape, 14 / relief.step, 2.5)
+        ribs = rng.uniform(0, 0.12) * np.sin(y * rng.uniform(0.8, 1.6))
+        inside = np.minimum(cuff - x, rng.uniform(3, 16) - beside) + 1.5 * folds
         shade -= rng.uniform(0.1, 0.6) * np.clip(inside + 4, 0, 1)  # the cuff's shadow
         np.maximum(worn, np.clip(np.minimum(inside + 3, -beside), 0, 1), out=worn)
         # Many dyes are clear in the near infrared, so cloth may outshine skin.

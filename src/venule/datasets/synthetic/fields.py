@@ -23,3 +23,10 @@ def draw_line(canvas: np.ndarray, points: np.ndarray, shade: float, width: float
     """An anti-aliased line through (x, y) `points` on a byte canvas; `shade` runs from 0 to 1."""
     path = np.rint(np.asarray(points) * 16).astype(np.int32)
     cv2.polylines(canvas, [path], False, 255 * min(shade, 1), max(round(width), 1), cv2.LINE_AA, 4)
+
+
+def frame_axes(shape: tuple[int, int], zoom: float, angle: float) -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's place from the frame's centre, along the direction `angle` and across it, in `zoom` pixels."""
+    y, x = ((np.arange(side, dtype=np.float32) - side / 2) / np.float32(zoom) for side in shape)
+    cos, sin = np.float32(np.cos(angle)), np.float32(np.sin(angle))
+    return cos * x + sin * y[:, None], cos * y[:, None] - sin * x

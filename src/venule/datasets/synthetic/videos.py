@@ -46,7 +46,6 @@ class Film:
         studio.sensor = replace(
             sensor,
             shape=stage,
-            magnification=sensor.magnification / 2,
             ground=np.full(stage, np.median(sensor.ground), np.float32),
             marks=np.zeros(stage, np.float32),
             noise=0.0,
@@ -57,7 +56,7 @@ class Film:
         self._cover = blur(frame.mask.astype(np.uint8) * 255, sensor.defocus)
         self._scale = shape[0] / sensor.shape[0]
 
-        level = float(np.median(frame.image[frame.mask & ~frame.worn]))
+        level = float(np.median(frame.image[frame.skin]))
         self._ground = cv2.resize(
             (level * blur(sensor.ground, sensor.defocus) ** sensor.gamma).astype(np.float32), shape[::-1]
         )
