@@ -15,8 +15,9 @@ from venule.datasets.synthetic.sensor import Sensor
 from venule.sites import Site
 
 _SQUARES = {Site.PALM: (7.0, 85.0), Site.DORSAL: (-8.0, 96.0)}  # each region's centre along x, and its side
+_FIST_SQUARE = (-16.0, 91.0)  # a fist has no valleys, so its square goes by its width and its front
 _BOUNDS = ((-360, 190), (-150, 150))  # of the body, along x and y
-_HAND_BEGINS, _WRIST_SETBACK = 1.14, 0.72  # a wrist's region lies this many widths before the arm is this much wider
+_HAND_BEGINS, _WRIST_SETBACK = 1.14, 0.66  # a wrist's region lies this many widths before the arm is this much wider
 _NEAR_JOINT = np.arange(-110.0, 0)
 _WRIST_RADIUS = 40.0  # skin pixels to a radian around it
 
@@ -34,6 +35,8 @@ def pose_arm(
         return half_widths(x, build, 1 + freedom) * np.float32(1 - 0.1 * roll**2)
 
     regions = {**_SQUARES, Site.WRIST: _wrist_region(widths_at(_NEAR_JOINT))}
+    if fist:
+        regions[Site.DORSAL] = _FIST_SQUARE
     centre, width = regions[site]
     relief = _canvas(along, across, placement.zoom)
     widths = widths_at(relief.x)
@@ -105,7 +108,7 @@ def _grip(rng: np.random.Generator, site: Site, spread: float | None, fist: bool
 def _wrist_region(widths: np.ndarray) -> tuple[float, float]:
     """Its centre along x, and its width, from the half-widths near the joint."""
     begins = _NEAR_JOINT[np.flatnonzero(widths < _HAND_BEGINS * widths.min())[-1]]
-    width = 2.04 * float(widths.min())  # the arm has widened a little by the region's centre
+    width = 2.13 * float(widths.min())  # the arm has widened a little by the region's centre
     return float(begins - _WRIST_SETBACK * width), width
 
 
