@@ -45,7 +45,7 @@ def pose_arm(
     shading = _lit(relief, sensor, placement.to_body(sensor.rig.lamp), site) + worn * cloth
     shading += relief.rings * rng.choice([-1.5, -0.8, 0.6])
     if site is not Site.PALM and build[12] > 0.5:
-        shading -= _hair(rng, relief, site) * (0.1 * build[12]) * (1 - worn)
+        shading -= _hair(rng, relief, site) * (0.06 * build[12]) * (1 - worn)
     outline = np.maximum(relief.blurred(np.clip(relief.inside, -3, 3), 1.2), 6 * worn - 3)
 
     places = [(axis - float(ticks.flat[0])) / relief.step for axis, ticks in ((along, relief.x), (across, relief.y))]
@@ -55,14 +55,17 @@ def pose_arm(
 
     if site is Site.WRIST:
         around = (np.arcsin(0.97 * np.clip(across / laid(widths), -1, 1)) + roll) * np.float32(_WRIST_RADIUS)
+        along = along - np.float32(centre)
     else:
-        around = across * np.float32(1 + roll**2 / 2) + np.float32(12 * roll)
+        stretch = _SQUARES[site][1] / width  # a fist's square holds the same skin as the open hand's
+        around = across * np.float32(stretch * (1 + roll**2 / 2)) + np.float32(12 * roll)
+        along = (along - np.float32(centre)) * np.float32(stretch)
     turns = {part: bend * ((part is Site.WRIST) != (site is Site.WRIST)) for part in regions}
     stations = regions[Site.WRIST][0] + np.linspace(-0.55, 0.55, 12) * regions[Site.WRIST][1]
     edges = _swung(stations + np.array([[-1j], [1j]]) * widths_at(stations), turns[Site.WRIST])
     slip_x, slip_y = slip(rng, sensor, 0.6 + 1.8 * sway if site is Site.PALM else 0.4 + 1.2 * sway)
     return Pose(
-        skin_x=along - _SQUARES.get(site, (-120.0,))[0] + slip_x,
+        skin_x=along + slip_x,
         skin_y=around + slip_y,
         parallax=-4 * roll,
         cover=np.clip(laid(outline) * np.float32(max(placement.zoom, 0.4)) + 0.5, 0, 1),

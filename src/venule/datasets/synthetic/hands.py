@@ -19,7 +19,7 @@ _ROOTS = np.array([40 - 45j, 50 - 17j, 53 + 15j, 46 + 45j])  # from the little f
 _LENGTHS = np.array([80, 98, 104, 96])
 _RADII = np.array([12.5, 14, 14.5, 14.5])
 _FAN = np.array([-1.9, -0.6, 0.4, 1.6])  # each finger's angle, in spreads
-_CLOSED = np.array([0.13, 0.06, 0.0, -0.06])  # and its angle when they touch
+_CLOSED = np.array([0.08, 0.04, 0.0, -0.04])  # and its angle when they touch
 _KNUCKLES = np.array([46 - 47j, 59 - 17j, 67 + 15j, 58 + 47j])  # of a fist, over which the skin is stretched
 
 
