@@ -14,12 +14,12 @@ JOINT = -72.0  # where the hand meets the forearm
 VALLEYS = np.array([58 - 33j, 65 - 1j, 58 + 33j])  # between the fingers, from the little one's side
 
 _STATIONS = (-360, -220, -140, -95, -76, -55, -25, 10, 48)
-_HALF_WIDTHS = np.array([60, 52, 45, 42, 42, 50, 58, 60, 58])
+_HALF_WIDTHS = np.array([59, 51, 44, 41, 41, 50, 59, 61, 58])
 _ROOTS = np.array([40 - 45j, 50 - 17j, 53 + 15j, 46 + 45j])  # from the little finger to the index
 _LENGTHS = np.array([80, 98, 104, 96])
 _RADII = np.array([12.5, 14, 14.5, 14.5])
 _FAN = np.array([-1.9, -0.6, 0.4, 1.6])  # each finger's angle, in spreads
-_CLOSED = np.array([0.08, 0.04, 0.0, -0.04])  # and its angle when they touch
+_CLOSED = np.array([0.08, 0.04, 0.0, -0.04])  # and its angle when they are pressed together
 _KNUCKLES = np.array([46 - 47j, 59 - 17j, 67 + 15j, 58 + 47j])  # of a fist, over which the skin is stretched
 
 
@@ -111,7 +111,7 @@ def _trunk(relief: Relief, widths: np.ndarray, grip: Grip) -> None:
 
 
 def _open_fingers(rng: np.random.Generator, relief: Relief, build: np.ndarray, grip: Grip, freedom: float) -> None:
-    angles = _CLOSED + _FAN * grip.spread * rng.uniform(0.8 - 0.4 * freedom, 1.2 + 0.3 * freedom, 4)
+    angles = _CLOSED * freedom + _FAN * grip.spread * rng.uniform(0.8 - 0.4 * freedom, 1.2 + 0.3 * freedom, 4)
     lengths = _LENGTHS * (1 + (0.03 + 0.03 * freedom) * build[4] + 0.015 * build[5:9]) * (1 - 0.15 * grip.cupping)
     radii = _RADII * (1 + (0.02 + 0.04 * freedom) * build[2])
     curl = grip.cupping * (25 if grip.shows_palm else -25)
@@ -147,13 +147,13 @@ def _folded_fingers(rng: np.random.Generator, relief: Relief, build: np.ndarray,
 def _thumb(rng: np.random.Generator, relief: Relief, build: np.ndarray, grip: Grip) -> None:
     swing = 0.3 + 0.6 * grip.thumb
     bends = np.array([0.45 + 0.5 * grip.thumb, swing, swing + rng.normal(0.5 * grip.thumb - 0.3, 0.12)])
-    if grip.fist:
-        bends = np.array([0.1 + 0.55 * grip.thumb, 0.3 * grip.thumb, -0.9 if grip.shows_palm else -0.35])
     lengths = np.array([48, 32, 24]) * (1 + 0.04 * build[4])
-    joints = -52 + 24j + np.append(0, np.cumsum(lengths * np.exp(1j * bends)))
     heights = np.array([4, 4, 4, 4]) if grip.shows_palm else np.array([0, -3, -6, -8])
-    if grip.fist and grip.shows_palm:
-        heights = np.array([4, 10, 24, 34])
+    if grip.fist and grip.shows_palm:  # it crosses the fingers
+        bends, heights = np.array([0.55 + 0.3 * grip.thumb, 0.2 * grip.thumb, -0.9]), np.array([4, 10, 24, 34])
+    elif grip.fist:
+        bends = np.array([0.1 + 0.55 * grip.thumb, 0.3 * grip.thumb, -0.35])
+    joints = -52 + 24j + np.append(0, np.cumsum(lengths * np.exp(1j * bends)))
     girths = np.array([23, 17.5, 14, 11])
     for bone in map(list, pairwise(range(4))):
         relief.bone(*joints[bone], tuple(girths[bone]), tuple(heights[bone]))

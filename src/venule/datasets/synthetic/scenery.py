@@ -32,7 +32,9 @@ def room(rng: np.random.Generator, shape: tuple[int, int], difficulty: float) ->
     """What lies behind a hand in the open: a bright backdrop, or a dark room with things in it."""
     if rng.random() < 0.15:
         return rng.uniform(1.8, 3.5) * np.exp(0.08 * smooth_field(rng, shape, 120))
-    return _cluttered(rng, plain_ground(rng, shape, bright=False), rng.poisson(8 * difficulty), brightest=0.4)
+    return _cluttered(
+        rng, plain_ground(rng, shape, bright=False), rng.poisson(8 * difficulty), brightest=0.4, curved=False
+    )
 
 
 def any_ground(rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
@@ -88,13 +90,15 @@ def opening(rng: np.random.Generator, along: np.ndarray, across: np.ndarray, hal
     return Opening(clear.astype(np.float32), _cluttered(rng, wall, rng.poisson(1), brightest=1.5 * level + 0.05))
 
 
-def _cluttered(rng: np.random.Generator, ground: np.ndarray, things: int, brightest: float) -> np.ndarray:
+def _cluttered(
+    rng: np.random.Generator, ground: np.ndarray, things: int, brightest: float, curved: bool = True
+) -> np.ndarray:
     """Cables, furniture and legs."""
     shape, unit = ground.shape, max(ground.shape) / 480
     for _ in range(things):
         canvas, steps = np.zeros(shape, np.uint8), np.linspace(0, 1, 12)[:, None]
         start, end = rng.uniform(-0.2, 1.2, (2, 2)) * shape[::-1]
-        bow = rng.normal(0, 300 * unit, 2) * (rng.random() < 0.4)
+        bow = rng.normal(0, 300 * unit, 2) if curved and rng.random() < 0.4 else 0
         draw_line(canvas, start + steps * (end - start + (1 - steps) * bow), 1, unit * log_uniform(rng, 3, 120))
         thing = blur(canvas.astype(np.float32) / 255, unit * rng.uniform(1, 3))
         shade = log_uniform(rng, 0.03, brightest) * np.exp(0.15 * smooth_field(rng, shape, 40 * unit))
