@@ -11,7 +11,7 @@ from venule.datasets.synthetic.scenery import Opening, any_ground, finger_housin
 from venule.sites import Site
 
 # An ordinary camera's frame pixels to a skin pixel.
-_ZOOMS = {Site.FINGER: (1.7, 2.5), Site.PALM: (1.1, 1.5), Site.DORSAL: (0.87, 1.37), Site.WRIST: (1.0, 2.1)}
+_ZOOMS = {Site.FINGER: (1.7, 2.5), Site.PALM: (1.1, 1.5), Site.DORSAL: (0.87, 1.37), Site.WRIST: (0.95, 1.8)}
 
 
 @dataclass(frozen=True, eq=False)
