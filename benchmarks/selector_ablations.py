@@ -53,7 +53,7 @@ def compare_variants(maps: torch.Tensor, labels: np.ndarray) -> None:
     print("| Maps | Selector | Pooling | Balanced | EER | Accuracy |\n|---|---|---|---|---|---|")
     for variant in VARIANTS:
         network.layers, network.selector, network.pooling, network.balanced = variant
-        svm = fit_svm(network.fit(maps[:count], recipe.network.components, 0).numpy(), labels[:count], recipe.decision)
+        svm = fit_svm(network.fit(maps[:count], 0).numpy(), labels[:count], recipe.decision)
         vectors = torch.cat([network.head(network.combine(part)) for part in maps[count:].split(50)]).numpy()
         scores = rbf_kernel(vectors, svm["support"], svm["gamma"]) @ svm["weights"].T + svm["bias"]
         figures = ErrorRates.of(scores[mated], scores[~mated]).eer(), np.mean(scores.argmax(1) == labels[count:])

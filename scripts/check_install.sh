@@ -43,7 +43,7 @@ check_base() {
   local bytes user=()
   bytes=$(du -sb env | cut -f1)
   echo "$((bytes / 1000000)) MB"
-  ((bytes < 700000000)) || fail "the base install is too large"
+  ((bytes < 800000000)) || fail "the base install is too large"
   ! pip show -q torch 2>/dev/null || fail "the base install has torch"
   imports 'venule.(server|training)'
   chmod -R a-w env

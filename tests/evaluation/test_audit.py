@@ -54,7 +54,7 @@ def test_leaks_across_a_split(audit, own_fingers):
 def test_labels_cannot_steer_the_terminal(cli, own_fingers):
     relabel(own_fingers, {f"0001/0{image}.png": "a\x1b]0;x\x07" for image in (1, 2, 3)} | {"0001/04.png": "0002"})
     text = cli("audit", own_fingers, "--site", "finger").out
-    assert "looks like a?]0;x?" in text
+    assert r"looks like a\x1b]0;x\x07" in text
 
 
 @pytest.mark.parametrize(

@@ -202,7 +202,7 @@ def test_balancing_keeps_strong_taps_from_drowning_the_identity():
     right = []
     for balanced in (True, False):
         network = SemanticSelector(balanced=balanced)
-        vectors = network.fit(enrolled, 240, seed=0)
+        vectors = network.fit(enrolled, seed=0)
         right.append(int(((network.head(network.combine(later)) @ vectors.T).argmax(1) == torch.arange(20)).sum()))
     assert right[0] == 20
     assert right[1] < 15

@@ -46,7 +46,9 @@ def evaluate(
         Path | None, typer.Argument(help="A manifest, a folder, or a score file in bob's CSV form.")
     ] = None,
     site: Annotated[Site | None, typer.Option(help="The part of the hand in the images.", case_sensitive=False)] = None,
-    model: Annotated[list[str] | None, typer.Option(help="A model's name or file. Repeat it to compare.")] = None,
+    model: Annotated[
+        list[str] | None, typer.Option(help="A model's name, its file, or package.module:Class. Repeat it to compare.")
+    ] = None,
     protocol: Annotated[
         str | None,
         typer.Option(
@@ -82,59 +84,41 @@ def evaluate(
 ) -> None:
     """Measure error rates on labelled images or on score files."""
     from venule.datasets import load_dataset
-    from venule.datasets.protocols import make_protocol, protocol_after
-    from venule.datasets.splits import SPLITS
-    from venule.evaluation.benchmark import Settings
-    from venule.evaluation.overlap import split_for
-    from venule.evaluation.report.folder import write_report, write_scores
+    from venule.evaluation import run
+    from venule.evaluation.report.folder import PAGE
     from venule.evaluation.report.tables import as_text
     from venule.evaluation.results import to_json
-    from venule.evaluation.score_files import is_score_file, read_score_file, read_score_lists
-    from venule.evaluation.study import Study
-    from venule.recognizer import Recognizer
+    from venule.evaluation.score_files import is_score_file
 
     if data and is_score_file(data):
-        scores = [data, *(scores or [])]
-        data = None
-    _require(data or scores or genuine or impostor, "give a data set, --scores FILE, or --genuine and --impostor")
-    _require(bool(genuine) == bool(impostor), "--genuine and --impostor go together")
-    _require(out or not (save_scores or pictures), "--save-scores and --pictures need --out")
-    _require(scores or genuine or not distances, "--distances describes score files, and none was given")
-    for_images = model, protocol, ratio, enroll, layout, images, include, exclude, split, save_scores, pictures
-    _require(data or not any(for_images), "options that choose models, images or protocols need a data set")
-
-    # Everything that can be wrong with the input comes out before the long work starts.
-    study, recognizers = Study(Settings(fmr, fpir, seed)), []
-    if data:
-        dataset = load_dataset(data, site, cropped, layout, images).select(include or (), exclude or (), split)
-        if site is None:
-            raise InvalidArgument(f"images need --site: one of {', '.join(Site)}")
-        recognizers = [(Path(name).name, Recognizer(site, name or None, cropped)) for name in model or [""]]
-        if protocol in SPLITS:
-            models = [recognizer.model for _, recognizer in recognizers]
-            plan = protocol_after(dataset, split_for(protocol, models, ratio, seed), enroll)
-        else:
-            _require(not ratio, f"--ratio goes with --protocol {' or '.join(SPLITS)}")
-            plan = make_protocol(dataset, protocol, enroll)
-        study.describe(data, dataset, plan, site, cropped)
-    for file in scores or []:
-        study.add_scores(file.name, read_score_file(file), distances)
-    if genuine and impostor:
-        study.add_scores(f"{genuine.name}, {impostor.name}", read_score_lists(genuine, impostor), distances)
-    if out:
-        out.mkdir(parents=True, exist_ok=True)
-
+        data, scores = None, [data, *(scores or [])]
+    if bool(genuine) != bool(impostor):
+        raise InvalidArgument("--genuine and --impostor go together")
+    if not data and any((layout, images, include, exclude, split)):
+        raise InvalidArgument("options that choose images need a data set")
+    dataset = data and load_dataset(data, site, cropped, layout, images).select(include or (), exclude or (), split)
     with progress_bars() as progress:
-        for name, recognizer in recognizers:
-            system, comparisons = study.add_model(name or recognizer.model.name, recognizer, plan, progress)
-            if out and save_scores:
-                write_scores(comparisons, out, system.name)
-            del comparisons  # or two models' scores would be in memory at once
-    evaluation = study.conclude(context.meta["typed"])
-    text = as_text(evaluation)
-    if out:
-        page = write_report(evaluation, out, {s.name: s.path for s in plan.samples} if pictures else None)
-        text += f"\nReport: {page}"
+        evaluation = run.evaluate(
+            dataset,
+            site,
+            cropped=cropped,
+            models=model or (),
+            protocol=protocol,
+            ratio=ratio,
+            enroll=enroll,
+            scores=scores or (),
+            score_lists=(genuine, impostor) if genuine and impostor else None,
+            distances=distances,
+            fmr=fmr,
+            fpir=fpir,
+            seed=seed,
+            out=out,
+            save_scores=save_scores,
+            pictures=pictures,
+            command=context.meta["typed"],
+            progress=progress,
+        )
+    text = as_text(evaluation) + (f"\nReport: {out / PAGE}" if out else "")
     report(to_json(evaluation), printable(text, keep="\n"), as_json)
 
 
@@ -161,8 +145,3 @@ def audit(
     with progress_bars() as progress:
         result = audit_dataset(dataset, recognizer, progress)
     report(to_json(result), printable(result.as_text(), keep="\n"), as_json)
-
-
-def _require(condition: Any, message: str) -> None:
-    if not condition:
-        raise InvalidArgument(message)

@@ -16,6 +16,7 @@ from venule.cli.common import (
 )
 from venule.decision import DEFAULT_FMR
 from venule.errors import UnusableImage
+from venule.runtime.files import check_writable
 from venule.sites import Site
 
 app = typer.Typer()
@@ -47,6 +48,8 @@ def compare(
     """Say whether two images show the same finger or hand."""
     from venule.recognizer import Recognizer
 
+    if show:
+        check_writable(show, inputs=(a, b, model))
     recognizer = Recognizer(site, model, cropped)
     regions = recognizer.region(a), recognizer.region(b)
     templates = recognizer.encode(regions[0]), recognizer.encode(regions[1])
@@ -76,9 +79,10 @@ def inspect(
     from venule.drawing import draw_stages, save_picture
     from venule.recognizer import Recognizer
 
+    show = show or Path(f"{image.stem}-stages.png")
+    check_writable(show, inputs=(image, model))
     recognizer = Recognizer(site, model, cropped)
     picture, outcome = draw_stages(recognizer, image)
-    show = show or Path(f"{image.stem}-stages.png")
     if picture:
         save_picture(picture, show, keep=(image,))
     if isinstance(outcome, UnusableImage):

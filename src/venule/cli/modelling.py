@@ -1,5 +1,6 @@
 """Commands that make images, calibrations and models."""
 
+import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -21,11 +22,12 @@ from venule.cli.common import (
 )
 from venule.decision import DEFAULT_FMR, threshold_for
 from venule.errors import DatasetError, InvalidArgument, ModelError
+from venule.runtime.files import check_writable, make_folder, write_atomically
 from venule.sites import Site
 
 if TYPE_CHECKING:
     from venule.datasets import Dataset
-    from venule.models import Calibration
+    from venule.models import Calibration, Model
     from venule.training.run import Trained
 
 app = typer.Typer()
@@ -48,8 +50,10 @@ def synthesize(
     """Write synthetic raw frames and their manifest."""
     from venule.datasets.synthetic import Studio
 
+    studio = Studio(site, seed, difficulty)
+    make_folder(folder)
     with progress_bars() as progress:
-        manifest = Studio(site, seed, difficulty).write(folder, identities, samples, masks, progress)
+        manifest = studio.write(folder, identities, samples, masks, progress)
     report(
         {"manifest": str(manifest), "identities": identities, "images": identities * samples},
         f"Wrote {identities * samples} synthetic {site} frames of {identities} identities, listed in {manifest}",
@@ -70,21 +74,17 @@ def calibrate(
     as_json: JsonOption = False,
 ) -> None:
     """Fit the score scale to your own sensor. Stored templates stay valid."""
-    import copy
-
     from venule.evaluation.calibrating import calibrate_on_dataset
-    from venule.models import model_to_bytes
+    from venule.models import Calibration
     from venule.recognizer import Recognizer
-    from venule.runtime.files import check_writable, write_atomically
 
-    check_writable(out)
     dataset = _load(data, site, cropped, layout, include, exclude)
+    check_writable(out, inputs=(model, *dataset.files))
     recognizer = Recognizer(site, model, cropped)
+    _file_of(recognizer.model, Calibration((0, 1), (0, 1), 0))  # one that cannot be saved fails before the long work
     with progress_bars() as progress:
         calibration, people, pairs, refused = calibrate_on_dataset(recognizer, dataset, progress)
-    calibrated = copy.copy(recognizer.model)
-    calibrated.calibration = calibration
-    write_atomically(out, model_to_bytes(calibrated))
+    write_atomically(out, _file_of(recognizer.model, calibration))
     supported = 10**-calibration.measured_to
     report(
         {"model": str(out), "people": people, "pairs": pairs, "refused": refused, "lowest_supported_fmr": supported},
@@ -128,11 +128,9 @@ def train(
         raise ModelError(f"training needs {error.name}: in Venule's folder, run pip install '.[train]'") from None
     from venule.datasets.protocols import protocol_after
     from venule.datasets.splits import CLOSED_SET, DEFAULT_RATIO, Split
-    from venule.evaluation.benchmark import Settings
     from venule.evaluation.report.tables import as_text
     from venule.evaluation.results import to_json
-    from venule.evaluation.study import Study
-    from venule.recognizer import Recognizer
+    from venule.evaluation.run import evaluate
 
     if ratio and not protocol:
         raise InvalidArgument("--ratio goes with --protocol")
@@ -143,7 +141,8 @@ def train(
         raise DatasetError(f"the data set has its own splits ({named}): say which to train on with --split")
     usual_ratio = settings.ratio if protocol == CLOSED_SET else DEFAULT_RATIO
     division = Split(protocol, ratio or usual_ratio, seed) if protocol else None
-    plan = protocol_after(dataset, division) if dataset and division else None
+    if dataset and division:
+        protocol_after(dataset, division)  # a test that cannot be run is refused before the training
     with progress_bars() as progress:
         trained = run.train(
             dataset,
@@ -156,20 +155,35 @@ def train(
             int8=int8,
             cropped=cropped,
             seed=seed,
+            also_read=[recipe],
             progress=progress,
             notify=_tell,
         )
         if not trained:
             return
         result, text = _describe(trained)
-        if data and dataset and plan:
-            study = Study(Settings(seed=seed))
-            study.describe(data, dataset, plan, site, cropped)
-            for path, each in trained.models.items():
-                study.add_model(path.name, Recognizer(site, each, cropped), plan, progress)
-            evaluation = study.conclude(f"venule train --recipe {recipe}")
+        if division:
+            evaluation = evaluate(
+                dataset,
+                site,
+                cropped=cropped,
+                models=list(trained.models),
+                protocol=division.kind,
+                ratio=division.ratio,
+                seed=seed,
+                command=f"venule train --recipe {recipe}",
+                progress=progress,
+            )
             result["test"], text = to_json(evaluation), f"{as_text(evaluation)}\n\n{text}"
     report(result, printable(text, keep="\n"), as_json)
+
+
+def _file_of(model: "Model", calibration: "Calibration") -> bytes:
+    from venule.models import saved
+
+    model = copy.copy(model)  # named models are shared
+    model.calibration = calibration
+    return saved(model)
 
 
 def _describe(trained: "Trained") -> tuple[dict[str, Any], str]:

@@ -41,7 +41,7 @@ def read_bob_protocol(folder: Path, images: Path | None) -> Dataset:
                 samples.append(Sample(found, name, identity, "", "", split, role, enrolment, against))
     if not samples:
         raise DatasetError(f"{folder} lists no image")
-    return Dataset.of(samples, "a bob protocol")
+    return Dataset.of(samples, "a bob protocol", lists=[*folder.glob("*.csv"), *folder.glob("*/*.csv")])
 
 
 def _read_matching(file: Path) -> dict[str, list[str]] | None:

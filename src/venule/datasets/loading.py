@@ -1,6 +1,7 @@
 """Telling which form a data set has."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from venule.datasets.bob import is_bob_protocol, read_bob_protocol
@@ -24,7 +25,10 @@ def load_dataset(
     fits first, unless `layout` gives a layout's name or a path pattern. `site` and `cropped` choose among the parts of
     a download that has several. `images` is where listed paths start, if not beside the list.
     """
-    path = Path(path)
+    return replace(_read(Path(path), site, cropped, layout, images), location=os.fspath(path))
+
+
+def _read(path: Path, site: str | None, cropped: bool | None, layout: str | None, images: Path | None) -> Dataset:
     if not path.exists():
         raise DatasetError(f"there is no manifest or folder {path}")
     if not path.is_dir():

@@ -50,4 +50,4 @@ def read_manifest(file: Path, images: Path) -> Dataset:
         samples.append(Sample(images / name, name, identity, subject, session, split, role, placement=placement))
     if not samples:
         raise DatasetError(f"{file} lists no image")
-    return Dataset.of(samples, "a manifest")
+    return Dataset.of(samples, "a manifest", lists=[file])

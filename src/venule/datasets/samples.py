@@ -1,8 +1,10 @@
 """Labelled images, whatever form the labels came in."""
 
+import itertools
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Self
@@ -30,6 +32,11 @@ class Sample:
         """Whom the image counts as in splits and intervals: its subject, or failing that its identity."""
         return self.subject or self.identity
 
+    @property
+    def moment(self) -> str:
+        """Shared by images that were taken together, which a split must keep on one side."""
+        return self.placement or self.name
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -38,11 +45,13 @@ class Dataset:
     samples: tuple[Sample, ...]
     source: str  # how the labels were read, in words
     notes: tuple[str, ...] = ()  # what a reader of the results should know
+    location: str = field(default="", compare=False)  # the manifest or folder that it was loaded from
+    files: tuple[Path, ...] = field(default=(), compare=False, repr=False)  # its lists and images, selected or not
 
     @classmethod
-    def of(cls, samples: Iterable[Sample], source: str, notes: Iterable[str] = ()) -> Self:
+    def of(cls, samples: Iterable[Sample], source: str, notes: Iterable[str] = (), lists: Iterable[Path] = ()) -> Self:
         ordered = sorted(samples, key=lambda s: [natural_order(label) for label in (s.identity, s.session, s.name)])
-        return cls(tuple(ordered), source, tuple(notes))
+        return cls(tuple(ordered), source, tuple(notes), files=(*lists, *(sample.path for sample in ordered)))
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -57,9 +66,7 @@ class Dataset:
         return groups
 
     def at_most(self, count: int) -> list[Sample]:
-        """Where there are too many images, every identity keeps its first before any keeps a second."""
-        ranked = [(rank, sample) for group in self.by_identity().values() for rank, sample in enumerate(group)]
-        return [sample for _, sample in sorted(ranked, key=lambda pair: pair[0])[:count]]
+        return at_most(self.samples, count)
 
     def only(self, samples: Iterable[Sample]) -> Self:
         kept = set(samples)
@@ -94,6 +101,12 @@ class Dataset:
                 )
             matches |= found
         return matches
+
+
+def at_most(samples: Iterable[Sample], count: int) -> list[Sample]:
+    """Where there are too many images, every identity keeps its first before any keeps a second."""
+    turns: defaultdict[str, Iterator[int]] = defaultdict(itertools.count)
+    return sorted(samples, key=lambda sample: next(turns[sample.identity]))[:count]
 
 
 def natural_order(label: str) -> tuple[list[str | int], str]:

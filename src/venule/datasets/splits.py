@@ -49,7 +49,7 @@ class Split:
         for pool in pools:
             units: dict[str, list[Sample]] = {}
             for sample in pool:
-                unit = (sample.placement or sample.name) if self.kind == CLOSED_SET else sample.person
+                unit = sample.moment if self.kind == CLOSED_SET else sample.person
                 units.setdefault(unit, []).append(sample)
             for side, labels in zip(sides, self._divide(list(units)), strict=True):
                 side.extend(sample for label in labels for sample in units[label])

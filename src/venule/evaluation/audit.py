@@ -13,6 +13,7 @@ from venule.datasets.protocols import numbered
 from venule.decision import DEFAULT_FMR, threshold_for
 from venule.evaluation.copies import find_copies
 from venule.evaluation.scoring import score_samples
+from venule.models import Calibration
 from venule.recognizer import Recognizer
 from venule.runtime.parallel import Progress, no_progress
 
@@ -62,12 +63,17 @@ def audit_dataset(dataset: Dataset, recognizer: Recognizer, progress: Progress =
         if s.path in scored.refusals
     ]
     findings += _duplicates(samples, progress)
+    notes = list(dataset.notes)
     if usable := [place for place, sample in enumerate(samples) if sample.path in scored.templates]:
         scores = scored.scores[np.ix_(usable, usable)] if scored.refusals else scored.scores
-        findings += _label_flaws([samples[place] for place in usable], scores)
+        scored_samples = [samples[place] for place in usable]
+        if not recognizer.model.is_calibrated:
+            scores = _on_own_scale(scores, scored_samples)
+            notes.append("The model has no calibration, so its scale was fitted to these images and their labels.")
+        findings += _label_flaws(scored_samples, scores)
     findings.sort(key=lambda finding: list(Flaw).index(finding.kind))
     findings += _leaks(dataset, findings)
-    return Audit(len(samples), len(dataset.by_identity()), findings, list(dataset.notes))
+    return Audit(len(samples), len(dataset.by_identity()), findings, notes)
 
 
 def _duplicates(samples: Sequence[Sample], progress: Progress) -> Iterator[Finding]:
@@ -76,6 +82,12 @@ def _duplicates(samples: Sequence[Sample], progress: Progress) -> Iterator[Findi
         for group in groups:
             names = [samples[place].name for place in group]
             yield Finding(Flaw.DUPLICATE, names, f"{likeness}: {', '.join(names)}")
+
+
+def _on_own_scale(similarities: np.ndarray, samples: Sequence[Sample]) -> np.ndarray:
+    """Fitted only as far as one pair in a hundred, since wrong labels are to be found among the highest."""
+    labels = np.array(numbered(sample.identity for sample in samples))
+    return Calibration.fit(similarities[labels[:, None] < labels], up_to=_LIKE_A_STRANGER).score(similarities)
 
 
 def _label_flaws(samples: Sequence[Sample], scores: np.ndarray) -> Iterator[Finding]:

@@ -21,6 +21,7 @@ from venule.evaluation.metrics.verification import measure_verification
 from venule.evaluation.overlap import find_overlap
 from venule.evaluation.results import Cost, Failures, RefusedImage, System
 from venule.evaluation.scoring import Scored, score_samples
+from venule.models import Model
 from venule.recognizer import Recognizer
 from venule.runtime.parallel import Progress, no_progress
 
@@ -47,30 +48,29 @@ def evaluate_model(
         raise DatasetError(
             f"every image was refused; check --site and --cropped. {next(iter(scored.refusals.values()))}"
         )
-    enroller = _Enroller(protocol, scored, model.minimum_quality)
+    enroller = _Enroller(protocol, scored, model)
     bootstrap = Bootstrap(protocol.samples, settings.seed)
-    identification = measure_identification(
-        enroller.searches(protocol.enrolled), bootstrap, settings.fpir, settings.seed
-    )
+    threshold, fpir = (threshold_for(settings.fmr), settings.fpir) if model.is_calibrated else (None, None)
+    identification = measure_identification(enroller.searches(protocol.enrolled), bootstrap, fpir, settings.seed)
     rank_1, failures, comparisons = enroller.rank_1_by_size(), enroller.failures(), enroller.comparisons()
     template_bytes = len(next(iter(scored.templates.values())).to_bytes())
     cost = Cost(template_bytes, len(model.network or b""), 1e3 * scored.encode_seconds, 1e6 * scored.compare_seconds)
-    own_rule = measure_closed_set(recognizer, protocol, scored, bootstrap) if protocol.name == CLOSED_SET else None
-    seen = find_overlap(model.trained_on, protocol.samples, protocol.probes) if model.trained_on else None
+    accuracy = measure_closed_set(recognizer, protocol, scored, bootstrap) if protocol.name == CLOSED_SET else None
+    seen = find_overlap(model.trained_on, protocol, scored.digests) if model.trained_on else None
     del scored, enroller  # the matrix makes room for a sorted copy of the scores
-    verification, replicates = measure_verification(comparisons, bootstrap, threshold_for(settings.fmr))
+    verification, replicates = measure_verification(comparisons, bootstrap, threshold)
     system = System(
         model.name, verification, identification, bootstrap.people, replicates, rank_1, failures, cost, model.encoder
     )
-    return replace(system, own_rule=own_rule, seen_in_training=seen), comparisons
+    return replace(system, closed_set_accuracy=accuracy, seen_in_training=seen), comparisons
 
 
 class _Enroller:
     """Works out, from the scores of single images, what a gallery would answer."""
 
-    def __init__(self, protocol: Protocol, scored: Scored, minimum_quality: float) -> None:
-        self.protocol, self.scored = protocol, scored
-        self.storable = {path for path, template in scored.templates.items() if template.quality >= minimum_quality}
+    def __init__(self, protocol: Protocol, scored: Scored, model: Model) -> None:
+        self.protocol, self.scored, self.is_calibrated = protocol, scored, model.is_calibrated
+        self.storable = {path for path, t in scored.templates.items() if t.quality >= model.minimum_quality}
         self.columns = {sample: column for column, sample in enumerate(protocol.references)}
 
     def comparisons(self) -> Comparisons:
@@ -79,7 +79,8 @@ class _Enroller:
             return Comparisons.from_matrix(self.scored.scores, protocol.probes, protocol.references, protocol.unordered)
         scores, enrolments, stored = self._enrol(protocol.references, lambda s: (s.identity, s.enrolment))
         # Each further sample is another try for a stranger, so the gallery asks that much more of the best score.
-        scores -= np.log10(np.maximum(stored, 1), dtype=np.float32)
+        if self.is_calibrated:
+            scores -= np.log10(np.maximum(stored, 1), dtype=np.float32)
         columns = np.array([enrolment[0].enrolment for enrolment in enrolments])
         holding: dict[Path, list[int]] = {}
         for column, enrolment in enumerate(enrolments):

@@ -11,7 +11,7 @@ import numpy as np
 from venule.datasets import Dataset, Sample
 from venule.datasets.synthetic import Studio
 from venule.errors import DatasetError, UnusableImage
-from venule.evaluation.scoring import encode_usable
+from venule.evaluation.scoring import checked_similarities, encode_usable
 from venule.images import load_grey
 from venule.models import Calibration, Model
 from venule.models.calibration import LEAST_PAIRS
@@ -108,7 +108,7 @@ def _strangers(model: Model, codes: np.ndarray, people: np.ndarray, progress: Pr
     """The similarity of every pair of codes from different people."""
 
     def row(index: int) -> np.ndarray:
-        return model.compare(codes[index : index + 1], codes[:index])[0, people[:index] != people[index]]
+        return checked_similarities(model, codes[index : index + 1], codes[:index])[0, people[:index] != people[index]]
 
     rows = []
     for similarities in parallel_map(row, range(1, len(codes))):

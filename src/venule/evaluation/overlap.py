@@ -1,13 +1,17 @@
 """Whether a model has already met the images or the people that it is tested on."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from venule.datasets import Sample
+from venule.datasets.protocols import Protocol
 from venule.datasets.splits import DEFAULT_RATIO, Split
 from venule.errors import UnusableImage
-from venule.images import load_grey, pixel_digest
+from venule.images import decode, load_grey, pixel_digest
 from venule.models import Model
 from venule.models.fingerprint import Fingerprint, label_digest
 from venule.runtime.parallel import parallel_map
@@ -35,13 +39,29 @@ class SeenInTraining:
         return notes
 
 
+def decode_with_digest(path: Path) -> tuple[np.ndarray, str]:
+    """An image's pixels, to be encoded without reading the file again, and the digest by which a model knows it."""
+    pixels = decode(path)
+    return pixels, pixel_digest(load_grey(pixels))
+
+
 def fingerprint_of(
-    samples: Iterable[Sample], split: dict[str, Any] | None, earlier: Fingerprint | None
+    samples: Iterable[Sample], digests: Mapping[Path, str], split: dict[str, Any] | None, earlier: Fingerprint | None
 ) -> Fingerprint | None:
-    """That of training on `samples`, from a model that had the fingerprint `earlier`. None for synthetic training."""
+    """That of training on `samples`, from a model that had the fingerprint `earlier`. None for synthetic training.
+
+    Only images that have no entry in `digests` are read.
+    """
+
+    def digest(sample: Sample) -> str | None:
+        try:
+            return digests.get(sample.path) or decode_with_digest(sample.path)[1]
+        except UnusableImage:
+            return None
+
     if not (samples := list(samples)):
         return earlier
-    images = {*filter(None, parallel_map(_digest, samples)), *(earlier.images if earlier else ())}
+    images = {*filter(None, parallel_map(digest, samples)), *(earlier.images if earlier else ())}
     people = {*(label_digest(sample.person) for sample in samples), *(earlier.people if earlier else ())}
     return Fingerprint(sorted(images), sorted(people), split)
 
@@ -52,18 +72,9 @@ def split_for(kind: str, models: Sequence[Model], ratio: str | None, seed: int) 
     return next((split for split in recorded if split.kind == kind), Split(kind, ratio or DEFAULT_RATIO, seed))
 
 
-def find_overlap(trained_on: Fingerprint, samples: Sequence[Sample], probes: Sequence[Sample]) -> SeenInTraining:
-    images, labels, tested = set(trained_on.images), set(trained_on.people), {probe.person for probe in probes}
-    seen = {
-        s.path: s.person for s, digest in zip(samples, parallel_map(_digest, samples), strict=True) if digest in images
-    }
+def find_overlap(trained_on: Fingerprint, protocol: Protocol, digests: Mapping[Path, str]) -> SeenInTraining:
+    images, labels, tested = set(trained_on.images), set(trained_on.people), {probe.person for probe in protocol.probes}
+    seen = {sample.path: sample.person for sample in protocol.samples if digests.get(sample.path) in images}
     people = tested & set(seen.values())
     namesakes = sum(label_digest(person) in labels for person in tested - people)
-    return SeenInTraining(sum(probe.path in seen for probe in probes), len(people), namesakes)
-
-
-def _digest(sample: Sample) -> str | None:
-    try:
-        return pixel_digest(load_grey(sample.path))
-    except UnusableImage:
-        return None
+    return SeenInTraining(sum(probe.path in seen for probe in protocol.probes), len(people), namesakes)

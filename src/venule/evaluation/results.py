@@ -1,4 +1,4 @@
-"""What an evaluation finds. These classes, field for field, are metrics.json."""
+"""What an evaluation finds. These classes are metrics.json; a field's metadata may rename it or leave it out."""
 
 import math
 from collections.abc import Sequence
@@ -45,13 +45,13 @@ class System:
     name: str
     verification: Verification
     identification: IdentificationRates | None
-    people: list[str] = field(metadata={"json": False})
-    eer_replicates: np.ndarray = field(metadata={"json": False})
+    people: list[str] = field(metadata={"json": None})
+    eer_replicates: np.ndarray = field(metadata={"json": None})
     rank_1_by_images_enrolled: dict[int, float] = field(default_factory=dict)
     failures: Failures | None = None
     cost: Cost | None = None
     encoder: str | None = None
-    own_rule: ClosedSetAccuracy | None = None
+    closed_set_accuracy: ClosedSetAccuracy | None = field(default=None, metadata={"json": "own_rule"})
     seen_in_training: SeenInTraining | None = None  # None for a model that was trained on no data set
     negated: bool = False  # the scores were distances, and every score and threshold here is minus the distance
 
@@ -110,7 +110,8 @@ def paired_differences(systems: Sequence[System]) -> list[Difference]:
 def to_json(value: Any) -> Any:
     """Plain values for strict JSON, in which the score of a refused image is null."""
     if is_dataclass(value):
-        return {f.name: to_json(getattr(value, f.name)) for f in fields(value) if f.metadata.get("json", True)}
+        keys = {f.name: f.metadata.get("json", f.name) for f in fields(value)}
+        return {key: to_json(getattr(value, name)) for name, key in keys.items() if key}
     if isinstance(value, np.ndarray | np.generic):
         return to_json(value.tolist())
     if isinstance(value, list | tuple):

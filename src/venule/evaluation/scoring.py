@@ -9,8 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from venule.datasets import Sample
-from venule.errors import DatasetError, UnusableImage
+from venule.errors import DatasetError, ModelError, UnusableImage
 from venule.evaluation.metrics.rates import REFUSED
+from venule.evaluation.overlap import decode_with_digest
+from venule.images import ImageSource
+from venule.models import Model
 from venule.recognizer import Recognizer
 from venule.runtime.parallel import Progress, no_progress, parallel_map
 from venule.template import Template
@@ -23,9 +26,10 @@ _SMALLEST_TILE = 32
 
 @dataclass(frozen=True)
 class Scored:
-    scores: np.ndarray  # [probes, references]; REFUSED wherever an image was
+    scores: np.ndarray  # [probes, references]; REFUSED wherever an image was; similarities if there is no calibration
     templates: dict[Path, Template]
     refusals: dict[Path, UnusableImage]
+    digests: dict[Path, str]  # of the images' pixels, if the model records what it was trained on
     encode_seconds: float  # CPU time an image, decoding included
     compare_seconds: float  # CPU time a pair
 
@@ -41,21 +45,33 @@ def score_samples(
     paths = list(dict.fromkeys(sample.path for sample in (*references, *probes)))
     _warm_up(recognizer, paths)
     templates, refusals = {}, {}
+    digests: dict[Path, str] = {}
+
+    def decoded(path: Path) -> ImageSource:
+        try:
+            pixels, digests[path] = decode_with_digest(path)
+        except UnusableImage:
+            return path  # encoding will say what is wrong with it
+        return pixels
+
+    def encoded(part: list[Path]) -> Iterator[Template | UnusableImage]:
+        return recognizer.encode_many(parallel_map(decoded, part) if recognizer.model.trained_on else part)
+
     start = time.process_time()
-    timed = list(recognizer.encode_many(paths[:_TIMED]))
+    timed = list(encoded(paths[:_TIMED]))
     encode_seconds = (time.process_time() - start) / len(timed)
-    results = chain(timed, recognizer.encode_many(paths[_TIMED:]))
+    results = chain(timed, encoded(paths[_TIMED:]))
     for done, (path, result) in enumerate(zip(paths, results, strict=True), 1):
         if isinstance(result, Template):
             templates[path] = result
         else:
             refusals[path] = result
         progress("Encoding", done, len(paths))
-    encoded = time.process_time()
+    start = time.process_time()
     rows, columns = ([templates.get(sample.path) for sample in side] for side in (probes, references))
     scores, pairs = _score(recognizer, rows, columns, progress)
-    compare_seconds = (time.process_time() - encoded) / max(pairs, 1)
-    return Scored(scores, templates, refusals, encode_seconds, compare_seconds)
+    compare_seconds = (time.process_time() - start) / max(pairs, 1)
+    return Scored(scores, templates, refusals, digests, encode_seconds, compare_seconds)
 
 
 def encode_usable(
@@ -70,6 +86,14 @@ def encode_usable(
     return usable
 
 
+def checked_similarities(model: Model, probes: np.ndarray, references: np.ndarray) -> np.ndarray:
+    """`compare`, which in a user's model may give anything."""
+    similarities = np.asarray(model.compare(probes, references))
+    if similarities.shape != (len(probes), len(references)) or not np.isfinite(similarities).all():
+        raise ModelError(f"`compare` of {model.name!r} must give a finite number for each probe and reference")
+    return similarities
+
+
 def _warm_up(recognizer: Recognizer, paths: Sequence[Path]) -> None:
     """Compile and load the kernels before the clock starts."""
     for path in paths[:10]:
@@ -77,7 +101,7 @@ def _warm_up(recognizer: Recognizer, paths: Sequence[Path]) -> None:
             template = recognizer.encode(path)
         except UnusableImage:
             continue
-        recognizer.scores([template], [template])
+        recognizer.model.compare(*[recognizer.stack([template])] * 2)
         return
 
 
@@ -92,7 +116,8 @@ def _score(
 
     def fill(tile: tuple[slice, slice]) -> int:
         down, across = tile
-        block = model.calibration.score(model.compare(probe_codes[down], reference_codes[across]))
+        block = checked_similarities(model, probe_codes[down], reference_codes[across])
+        block = model.calibration.score(block) if model.is_calibrated else block
         scores[np.ix_(rows[down], columns[across])] = block
         if symmetric and down != across:
             scores[np.ix_(columns[across], rows[down])] = block.T

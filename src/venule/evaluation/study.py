@@ -3,7 +3,6 @@
 import platform
 from dataclasses import replace
 from importlib.metadata import version
-from pathlib import Path
 
 from venule import __version__
 from venule.datasets import Dataset
@@ -32,10 +31,10 @@ class Study:
         self.systems: list[System] = []
         self.notes: list[str] = []
 
-    def describe(self, path: Path, dataset: Dataset, protocol: Protocol, site: str, cropped: bool) -> None:
+    def describe(self, dataset: Dataset, protocol: Protocol, site: str, cropped: bool) -> None:
         samples = protocol.samples
         self.data = Data(
-            path=str(path),
+            path=dataset.location,
             labels=dataset.source,
             site=site,
             cropped=cropped,
@@ -60,9 +59,14 @@ class Study:
         system, comparisons = evaluate_model(
             recognizer, protocol, self.settings, lambda stage, done, total: progress(f"{stage}: {name}", done, total)
         )
-        self._add(replace(system, name=name))
+        self.systems.append(replace(system, name=name))
         if system.seen_in_training:
-            self.notes.extend(system.seen_in_training.notes(self.systems[-1].name))
+            self.notes.extend(system.seen_in_training.notes(name))
+        if not recognizer.model.is_calibrated:
+            self.notes.append(
+                f"{name} has no calibration, so its scores are bare similarities and claim no rate. "
+                "`venule calibrate` gives it one."
+            )
         if system.failures and system.failures.refused:
             self.notes.append("Refused images stay in every count: their pairs get the lowest score.")
         return self.systems[-1], comparisons
@@ -78,7 +82,8 @@ class Study:
             )
         searches = searches_in(comparisons)
         identification = measure_identification(searches, bootstrap, None, self.settings.seed) if searches else None
-        self._add(System(name, verification, identification, bootstrap.people, replicates, negated=bool(distances)))
+        system = System(name, verification, identification, bootstrap.people, replicates, negated=bool(distances))
+        self.systems.append(system)
         if distances:
             self.notes.append("Distances are shown negated, so that higher always means more alike.")
         if not comparisons.probes:
@@ -101,7 +106,3 @@ class Study:
         }
         notes = list(dict.fromkeys(notes))
         return Evaluation(self.data, systems, differences, notes, command, self.settings.seed, versions)
-
-    def _add(self, system: System) -> None:
-        taken = any(other.name == system.name for other in self.systems)
-        self.systems.append(replace(system, name=f"{system.name} ({len(self.systems) + 1})") if taken else system)

@@ -1,22 +1,22 @@
 """The picture of a run."""
 
 import numpy as np
+from matplotlib.ticker import MaxNLocator
 
-from venule.evaluation.report.charts import Axis, Panel, Series, as_svg, draw_panels
+from venule.evaluation.report.charts import add_legend, house_style, line_style, new_panels, to_file
 from venule.training.loop import Epoch, best_epoch
 
 
 def draw_curves(history: list[Epoch]) -> bytes:
     """An SVG of the training loss and the validation error, epoch by epoch."""
     last, kept = max(len(history) - 1, 1), best_epoch(history)
-    x = Axis.linear("Epoch", -0.04 * last, 1.04 * last, least_step=1)
     curves = np.array([(epoch.training_loss, epoch.validation_loss) for epoch in history], float).T
-    panels = []
-    for curve, label in zip(curves, ("Training loss", "Validation error"), strict=True):
-        epochs = np.flatnonzero(np.isfinite(curve))
-        low, high = (curve[epochs].min(), curve[epochs].max()) if epochs.size else (0, 1)
-        margin = max(0.05 * (high - low), 0.001 * abs(high)) or 0.05
-        y = Axis.linear(label, low - margin, high + margin)
-        marker = Series(f"Kept: epoch {kept}", [kept, kept], [y.low, y.high], style=3)
-        panels.append(Panel(x, y, [Series("", epochs, curve[epochs], style=0, dotted=True), marker]))
-    return as_svg(draw_panels(panels))
+    with house_style():
+        figure, panels = new_panels(2)
+        for axes, curve, label in zip(panels, curves, ("Training loss", "Validation error"), strict=True):
+            axes.plot(curve, marker="o", **line_style(0))
+            marker = axes.axvline(kept, **line_style(3))
+            axes.set(xlabel="Epoch", ylabel=label, xlim=(-0.04 * last, 1.04 * last))
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        add_legend(figure, [marker], [f"Kept: epoch {kept}"])
+        return to_file(figure, "svg")

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import torch
 
 from venule.datasets import Dataset, Sample
+from venule.datasets.samples import at_most
 from venule.datasets.splits import shuffled
 from venule.errors import DatasetError, UnusableImage
 from venule.evaluation.calibrating import LEAST_PEOPLE, calibrate_on_codes, check_enough_to_calibrate
@@ -19,12 +20,15 @@ from venule.models.fingerprint import label_digest
 from venule.models.views import View
 from venule.recognizer import region_of
 from venule.runtime.parallel import parallel_map
+from venule.sites import Site
 from venule.training.embedding_task import EmbeddingTask, Labelled, embed
 from venule.training.export import to_int8, to_onnx
 from venule.training.job import Job, TrainedModels
+from venule.training.loop import Epoch
+from venule.training.networks.base import Embedder
 from venule.training.networks.catalogue import build_network
 from venule.training.networks.semantic_selector import SemanticSelector
-from venule.training.recipe import EmbeddingRecipe, SelectorSettings
+from venule.training.recipe import DecisionRule, EmbeddingRecipe
 from venule.training.shallow import fit_svm
 
 _LEAST_CLASSES = 2
@@ -40,6 +44,17 @@ class _Side(NamedTuple):
     pictures: np.ndarray
 
 
+class _Data(NamedTuple):
+    kept: _Side  # trained on
+    held: _Side  # chooses the checkpoint
+    strangers: _Side  # sets the score scale
+    classes: dict[str, int]  # each identity that is trained on, with its label
+    is_closed_set: bool
+
+
+_Head: TypeAlias = dict[str, np.ndarray]  # the arrays of a `Classifier`
+
+
 def train_embedding(
     job: Job,
     recipe: EmbeddingRecipe,
@@ -52,10 +67,32 @@ def train_embedding(
     view = recipe.input.view(job.site)
     torch.manual_seed(job.seed)
     network = build_network(recipe.network, (view.height, view.width), weights)
-    if not is_closed_set and not validation:
-        training, validation = job.hold_out_people(training, _LEAST_CLASSES, LEAST_PEOPLE)
-    elif recipe.schedule and not validation:
-        training, validation = _hold_out_images(training, job.seed)
+    data = _read_data(job, view, *_divide(job, recipe, training, validation, is_closed_set), is_closed_set)
+    history, head = _fit_by_gradient(job, recipe, network, data)
+    if not job.accelerator.is_main_process:
+        return None
+    head = _fit_at_once(job, recipe, network, data) or head
+    models = _export(job.site, network, view, data, int8)
+    codes = [_encode(job, model, data.strangers.pictures) for model in models]
+    for model, stack in zip(models, codes, strict=True):
+        model.calibration = calibrate_on_codes(model, stack, data.strangers.samples, job.progress).calibration
+        model.classifier = _classifier(recipe.decision, data.classes, head) if is_closed_set else None
+    eers = _held_out_eers(models, codes, data) if int8 and not is_closed_set else []
+    return TrainedModels(models, history, eers)
+
+
+def _divide(
+    job: Job, recipe: EmbeddingRecipe, training: Dataset, validation: Dataset, is_closed_set: bool
+) -> tuple[Dataset, Dataset]:
+    """Where the split names no validation, some is taken from the training."""
+    if validation:
+        return training, validation
+    if not is_closed_set:
+        return job.hold_out_people(training, _LEAST_CLASSES, LEAST_PEOPLE)
+    return _hold_out_images(training, job.seed) if recipe.schedule else (training, validation)
+
+
+def _read_data(job: Job, view: View, training: Dataset, validation: Dataset, is_closed_set: bool) -> _Data:
     kept = _load(job, "training", list(training), view)
     classes = {identity: label for label, identity in enumerate(dict.fromkeys(s.identity for s in kept.samples))}
     if len(classes) < _LEAST_CLASSES:
@@ -64,43 +101,50 @@ def train_embedding(
             "Check --site and --cropped"
         )
     # A closed set's identities that have nothing to train on have nothing to validate either.
-    checked = validation.only(s for s in validation if s.identity in classes or not is_closed_set)
-    held = _load(job, "validation", checked.at_most(_MOST_CALIBRATED), view)
-    strangers = _mirrored(kept, training, job) if is_closed_set else held
+    checked = (sample for sample in validation if sample.identity in classes or not is_closed_set)
+    held = _load(job, "validation", at_most(checked, _MOST_CALIBRATED), view)
+    strangers = _mirrored(kept, job.site) if is_closed_set else held
     check_enough_to_calibrate(strangers.samples)
-    labelled = _labelled(kept, classes)
+    return _Data(kept, held, strangers, classes, is_closed_set)
 
-    history, head = [], {}
-    if recipe.schedule:
-        _check_validation(held.samples, is_closed_set)
-        task = EmbeddingTask(network, labelled, _labelled(held, classes), recipe)
-        history, head = job.fit(task, recipe.schedule), task.loss.arrays()
-    if not job.accelerator.is_main_process:
-        return None
-    rule = recipe.decision.rule if is_closed_set else None
-    if rule == "svm" or isinstance(recipe.network, SelectorSettings):
-        fitted = _labelled(_at_most(kept, training, _MOST_FITTED_AT_ONCE), classes)
-        if isinstance(network, SemanticSelector) and isinstance(recipe.network, SelectorSettings):
-            maps = embed(network.stages.to(job.accelerator.device), fitted.pictures, job.progress)
-            vectors = network.fit(maps, recipe.network.components, job.seed)
-        else:
-            vectors = embed(network, fitted.pictures, job.progress)
-        if rule == "svm":
-            head = fit_svm(vectors.numpy(), fitted.labels, recipe.decision)
 
+def _fit_by_gradient(job: Job, recipe: EmbeddingRecipe, network: Embedder, data: _Data) -> tuple[list[Epoch], _Head]:
+    if not recipe.schedule:
+        return [], {}
+    _check_validation(data.held.samples, data.is_closed_set)
+    task = EmbeddingTask(network, _labelled(data.kept, data.classes), _labelled(data.held, data.classes), recipe)
+    return job.fit(task, recipe.schedule), task.loss.arrays()
+
+
+def _fit_at_once(job: Job, recipe: EmbeddingRecipe, network: Embedder, data: _Data) -> _Head:
+    """The selector's projection, and the SVM of a closed set."""
+    needs_svm = data.is_closed_set and recipe.decision.rule == "svm"
+    if not (needs_svm or isinstance(network, SemanticSelector)):
+        return {}
+    fitted = _labelled(_at_most(data.kept, _MOST_FITTED_AT_ONCE), data.classes)
+    if isinstance(network, SemanticSelector):
+        maps = embed(network.stages.to(job.accelerator.device), fitted.pictures, job.progress)
+        vectors = network.fit(maps, job.seed)
+    else:
+        vectors = embed(network, fitted.pictures, job.progress)
+    return fit_svm(vectors.numpy(), fitted.labels, recipe.decision) if needs_svm else {}
+
+
+def _export(site: Site, network: Embedder, view: View, data: _Data, int8: bool) -> list[Embedding]:
     graph = to_onnx(network, (1, view.height, view.width))
-    graphs = [graph, to_int8(graph, _at_most(kept, training, _INT8_PICTURES).pictures)] if int8 else [graph]
-    models, eers = [Embedding(job.site, graph, view) for graph in graphs], []
-    for model in models:
-        codes = _encode(job, model, strangers.pictures)
-        model.calibration = calibrate_on_codes(model, codes, strangers.samples, job.progress).calibration
-        if rule == "nearest":
-            model.classifier = Classifier(rule, recipe.decision.least_similarity)
-        elif rule:
-            model.classifier = Classifier(rule, classes=tuple(map(label_digest, classes)), arrays=head)
-        if int8 and not is_closed_set:
-            eers.append(ErrorRates.among(model.compare(codes, codes), _labelled(held, classes).labels).eer())
-    return TrainedModels(models, history, eers)
+    graphs = [graph, to_int8(graph, _at_most(data.kept, _INT8_PICTURES).pictures)] if int8 else [graph]
+    return [Embedding(site, graph, view) for graph in graphs]
+
+
+def _classifier(decision: DecisionRule, classes: dict[str, int], head: _Head) -> Classifier:
+    if decision.rule == "nearest":
+        return Classifier(decision.rule, decision.least_similarity)
+    return Classifier(decision.rule, classes=tuple(map(label_digest, classes)), arrays=head)
+
+
+def _held_out_eers(models: Sequence[Embedding], codes: Sequence[np.ndarray], data: _Data) -> list[float]:
+    labels = _labelled(data.held, data.classes).labels
+    return [ErrorRates.among(m.compare(stack, stack), labels).eer() for m, stack in zip(models, codes, strict=True)]
 
 
 def _hold_out_images(dataset: Dataset, seed: int) -> tuple[Dataset, Dataset]:
@@ -108,8 +152,8 @@ def _hold_out_images(dataset: Dataset, seed: int) -> tuple[Dataset, Dataset]:
     groups = {identity: group for identity, group in dataset.by_identity().items() if len(group) > 1}
     held: set[Sample] = set()
     for identity in shuffled(groups, seed)[: max(round(len(groups) * _VALIDATED_IDENTITIES), 1)]:
-        placements = shuffled({sample.placement or sample.name for sample in groups[identity]}, seed)
-        held.update(s for s in groups[identity] if (s.placement or s.name) in placements[1:2])
+        placements = shuffled({sample.moment for sample in groups[identity]}, seed)
+        held.update(s for s in groups[identity] if s.moment in placements[1:2])
     return dataset.only(sample for sample in dataset if sample not in held), dataset.only(held)
 
 
@@ -125,9 +169,10 @@ def _load(job: Job, name: str, samples: list[Sample], view: View) -> _Side:
 
     def look(sample: Sample) -> np.ndarray | str:
         try:
-            return view.of(region_of(sample.path, job.site, job.cropped, view.source == "frame")).astype(np.float16)
+            region = region_of(job.read(sample.path), job.site, job.cropped, view.source == "frame")
         except UnusableImage as error:
-            return str(error)
+            return f"{sample.path}: {error}"
+        return view.of(region).astype(np.float16)
 
     def make() -> dict[str, np.ndarray]:
         seen = []
@@ -150,16 +195,16 @@ def _labelled(side: _Side, classes: dict[str, int]) -> Labelled:
     return Labelled(side.pictures, np.array([numbers.setdefault(s.identity, len(numbers)) for s in side.samples]))
 
 
-def _at_most(side: _Side, dataset: Dataset, count: int) -> _Side:
+def _at_most(side: _Side, count: int) -> _Side:
     places = {sample: place for place, sample in enumerate(side.samples)}
-    samples = dataset.only(side.samples).at_most(count)
+    samples = at_most(side.samples, count)
     return _Side(samples, side.pictures[[places[sample] for sample in samples]])
 
 
-def _mirrored(side: _Side, dataset: Dataset, job: Job) -> _Side:
+def _mirrored(side: _Side, site: Site) -> _Side:
     """A closed set holds nobody out, but a mirror image is a pattern from the same sensor that was never trained on."""
-    samples, pictures = _at_most(side, dataset, _MOST_MIRRORED)
-    return _Side(samples, np.flip(pictures, 1 if job.site.is_limb else 2))
+    samples, pictures = _at_most(side, _MOST_MIRRORED)
+    return _Side(samples, np.flip(pictures, 1 if site.is_limb else 2))
 
 
 def _encode(job: Job, model: Embedding, pictures: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from accelerate import Accelerator
 from venule.datasets import Dataset
 from venule.datasets.splits import shuffled
 from venule.errors import DatasetError
+from venule.evaluation.overlap import decode_with_digest
 from venule.models import Model
 from venule.runtime.files import write_atomically
 from venule.runtime.parallel import Progress
@@ -37,10 +38,16 @@ class Job:
     accelerator: Accelerator
     progress: Progress
     notify: Callable[[str], None]
+    digests: dict[Path, str] = field(default_factory=dict)  # of the images that `read` has decoded
 
     @property
     def checkpoint(self) -> Path:
         return self.folder / "checkpoint.safetensors"
+
+    def read(self, path: Path) -> np.ndarray:
+        """An image's pixels. Its digest is kept for the model's record of what it was trained on."""
+        pixels, self.digests[path] = decode_with_digest(path)
+        return pixels
 
     def cached(self, name: str, make: Callable[[], dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
         """Arrays that are made once, by one process."""

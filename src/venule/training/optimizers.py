@@ -46,7 +46,10 @@ def learning_rate(schedule: Schedule, step: int, total: int) -> float:
 
 
 class _Muon(torch.optim.Optimizer):
-    """Momentum, with each matrix's step made orthogonal. PyTorch's own takes no convolutions, and needs bfloat16."""
+    """Momentum, with each matrix's step made orthogonal.
+
+    timm's and PyTorch's take the same step in bfloat16, which is up to 30 times slower on a CPU that lacks that type.
+    """
 
     def __init__(self, matrices: list[nn.Parameter], rate: float, decay: float) -> None:
         super().__init__(matrices, {"lr": rate, "weight_decay": decay})

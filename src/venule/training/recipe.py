@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
 
 from pydantic import (
     BaseModel,
@@ -58,6 +58,20 @@ class LocalCodeRecipe(_Settings):
     calibration_identities: PositiveInt = 160  # before each synthetic sensor that the scale is then fitted on
     schedule: StepSchedule
     ratio: str = DEFAULT_RATIO  # of a closed set
+
+    @property
+    def renders_frames(self) -> bool:
+        return self.synthetic_sensors is not None
+
+    @property
+    def starts_from_model(self) -> bool:
+        return self.start == "model"
+
+
+class FinderRecipe(_Settings):
+    frames: Annotated[int, Field(ge=20)]  # synthetic bodies and objects, each of which is used in many scenes
+    batch: Annotated[int, Field(ge=2)]  # scenes a step, in each process
+    schedule: StepSchedule
 
 
 class ZeroFVeinNetSettings(_Settings):
@@ -144,6 +158,9 @@ class DecisionRule(_Settings):
 
 
 class EmbeddingRecipe(_Settings):
+    renders_frames: ClassVar[bool] = False
+    starts_from_model: ClassVar[bool] = False
+
     network: Annotated[NetworkSettings, Field(discriminator="family")]
     input: Input = Input()
     augmentation: Augmentation = Augmentation()
@@ -162,7 +179,8 @@ class EmbeddingRecipe(_Settings):
         return self
 
 
-Recipe: TypeAlias = LocalCodeRecipe | EmbeddingRecipe
+ModelRecipe: TypeAlias = LocalCodeRecipe | EmbeddingRecipe
+Recipe: TypeAlias = ModelRecipe | FinderRecipe
 
 
 def load_recipe(name: str, epochs: int | None = None, paper: bool = False, changes: Sequence[str] = ()) -> Recipe:
@@ -187,8 +205,9 @@ def load_recipe(name: str, epochs: int | None = None, paper: bool = False, chang
         _change(settings, change)
     if epochs and "schedule" in settings:
         _change(settings, f"schedule.epochs={epochs}")
+    kind = FinderRecipe if "frames" in settings else EmbeddingRecipe if "network" in settings else LocalCodeRecipe
     try:
-        return (EmbeddingRecipe if "network" in settings else LocalCodeRecipe).model_validate(settings)
+        return kind.model_validate(settings)
     except ValidationError as error:
         faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}".lstrip(": ") for fault in error.errors())
         raise InvalidArgument(f"the recipe {name}: {'; '.join(faults)}") from None

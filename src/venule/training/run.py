@@ -2,7 +2,7 @@
 
 import hashlib
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
@@ -20,7 +20,7 @@ from venule.training.embedding_run import train_embedding
 from venule.training.job import Job
 from venule.training.local_code_run import starting_model, train_local_code
 from venule.training.loop import Epoch, make_accelerator
-from venule.training.recipe import LocalCodeRecipe, Recipe
+from venule.training.recipe import LocalCodeRecipe, ModelRecipe
 
 
 class Trained(NamedTuple):
@@ -33,7 +33,7 @@ class Trained(NamedTuple):
 def train(
     dataset: Dataset | None,
     site: Site,
-    recipe: Recipe,
+    recipe: ModelRecipe,
     out: Path,
     *,
     split: Split | None = None,
@@ -42,29 +42,33 @@ def train(
     int8: bool = False,
     cropped: bool = False,
     seed: int = 0,
+    also_read: Sequence[str] = (),
     progress: Progress = no_progress,
     notify: Callable[[str], None] = print,
 ) -> Trained | None:
     """Train on `dataset`, or on synthetic frames if it is None, and write `out`. Only the main process gets a result.
 
     The test side of `split` is never opened. Until it ends, a run keeps its regions and its checkpoint in a folder
-    beside `out`, and goes on from there.
+    beside `out`, and goes on from there. No output replaces an input, or a file of `also_read`, such as the recipe's.
     """
-    check_writable(out)
+    model_files = [out, out.with_stem(f"{out.stem}-int8")] if int8 and out.name else [out]
+    curves = out.parent / f"{out.stem}-curves.svg"
+    inputs = [start, *also_read, *(dataset.files if dataset else ()), *(weights.glob("*") if weights else ())]
+    check_writable(*model_files, curves, inputs=inputs)
     is_local_code = isinstance(recipe, LocalCodeRecipe)
-    if dataset is None and (split or not getattr(recipe, "synthetic_sensors", None)):
+    if dataset is None and (split or not recipe.renders_frames):
         raise InvalidArgument("this recipe or protocol trains on your own images: name a data set")
-    if start and getattr(recipe, "start", None) != "model":
+    if start and not recipe.starts_from_model:
         raise InvalidArgument("this recipe does not start from a Venule model, so it takes no --model")
     if is_local_code and (weights or int8):
         raise InvalidArgument("--weights and --int8 are for the papers' recipes, not for the local code")
-    first = starting_model(start, site) if getattr(recipe, "start", None) == "model" else None
+    first = starting_model(start, site) if recipe.starts_from_model else None
     validation = Dataset((), "")
     if dataset and split:
         training, validation, _ = split.apply(dataset)
         dataset = dataset.only([*training, *validation])
 
-    files = [(s, s.path.is_file() and s.path.stat()[6:9:2]) for s in dataset or ()]  # with size and time of change
+    files = [(sample, _version(sample.path)) for sample in dataset or ()]
     name = repr((site, recipe, split, first and first.encoder, weights, cropped, seed, files))
     folder = out.with_name(f"{out.name}.{hashlib.sha256(name.encode()).hexdigest()[:8]}.run")
     folder.mkdir(mode=0o700, exist_ok=True)  # it may hold people's regions
@@ -89,13 +93,21 @@ def train(
     if not made:
         return None
 
-    fingerprint = fingerprint_of(dataset or (), asdict(split) if split else None, first.trained_on if first else None)
-    models = dict(zip((out, out.with_stem(f"{out.stem}-int8")), made.models, strict=False))
+    earlier = first.trained_on if first else None
+    fingerprint = fingerprint_of(dataset or (), job.digests, asdict(split) if split else None, earlier)
+    models = dict(zip(model_files, made.models, strict=True))
     for path, model in models.items():
         model.trained_on = fingerprint
         write_atomically(path, model_to_bytes(model))
-    curves = out.with_name(f"{out.stem}-curves.svg") if made.history else None
-    if curves:
+    if made.history:
         write_atomically(curves, draw_curves(made.history))
     shutil.rmtree(folder)
-    return Trained(models, made.history, curves, made.held_out_eers)
+    return Trained(models, made.history, curves if made.history else None, made.held_out_eers)
+
+
+def _version(file: Path) -> tuple[int, int] | None:
+    """Changes when the file does, so that a run never goes on from other images' regions."""
+    if not file.is_file():
+        return None
+    status = file.stat()
+    return status.st_size, int(status.st_mtime)

@@ -1,18 +1,21 @@
 """The figures, as SVG and PDF."""
 
 from collections.abc import Callable, Sequence
-from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy.special import ndtr, ndtri
 
-from venule.evaluation.report.charts import Axis, Panel, Series, as_pdf, as_svg, draw_panels
+from venule.evaluation.report.charts import COLOURS, add_legend, house_style, line_style, new_panels, to_file, wrapped
 from venule.evaluation.report.tables import percent
 from venule.evaluation.results import System
 
 _DECADES = 10.0 ** np.arange(-8, 1)
 _DET_TICKS = np.array([*_DECADES[:-2], 0.05, 0.2, 0.5])
-_DIAGONAL = ([-12, 0], [-12, 0])
+_RANK_TICKS = (1, 2, 5, 10, 20, 50, 100)
+_NEAR_CERTAIN = 1e-12  # normal deviates of 0 and 1 are infinite
 _FMR = "False match rate (FMR)"
 
 
@@ -26,105 +29,127 @@ class Plot(NamedTuple):
 
 def draw_plots(systems: Sequence[System]) -> list[Plot]:
     """Those of PLOTS that the systems have the measures for."""
-    plots = []
-    for name, (plan, title, caption) in PLOTS.items():
-        if panels := plan(systems):
-            drawing = draw_panels(panels)
-            plots.append(Plot(name, title, caption, as_svg(drawing), as_pdf(drawing)))
-    return plots
+    with house_style():
+        return [
+            Plot(name, title, caption, to_file(figure, "svg"), to_file(figure, "pdf"))
+            for name, (draw, title, caption) in PLOTS.items()
+            if (figure := draw(systems))
+        ]
 
 
-def _lines(systems: Sequence[System], curves: Sequence[Any], dotted: bool = False) -> list[Series]:
+def _chart(systems: Sequence[System], curves: Sequence[Any], dotted: bool = False) -> tuple[Figure, Axes]:
     """One line for each system that has a curve, in the same colour in every plot."""
-    return [
-        Series(system.name, curve[0], curve[1], place, dotted)
-        for place, (system, curve) in enumerate(zip(systems, curves, strict=True))
-        if curve is not None
+    figure, [axes] = new_panels()
+    drawn = [place for place, curve in enumerate(curves) if curve is not None]
+    lines = [
+        axes.plot(*curves[place], marker="o" if dotted or len(curves[place][0]) == 1 else "", **line_style(place))[0]
+        for place in drawn
     ]
+    add_legend(figure, lines, [systems[place].name for place in drawn])
+    return figure, axes
 
 
-def _deviate(rates: Any) -> np.ndarray:
-    return np.array([NormalDist().inv_cdf(rate) for rate in np.clip(rates, 1e-12, 1 - 1e-12)])
+def _lowest_rate(pairs: int) -> float:
+    """A little under one error in `pairs`."""
+    return min(0.5 / pairs, 0.005)
 
 
-def _decades(rates: Any) -> np.ndarray:
-    return np.log10(np.maximum(rates, 1e-12))
+def _rate_axis(axes: Axes, side: str, label: str, lowest: float, deviates: bool = False) -> None:
+    """Rates from `lowest` upwards along the side x or y, on a scale of logarithms or of normal deviates."""
+    axis, ticks = (axes.xaxis if side == "x" else axes.yaxis), (_DET_TICKS if deviates else _DECADES)
+    scale = {"value": "function", "functions": (_deviate, ndtr)} if deviates else {"value": "log"}
+    (axes.set_xscale if side == "x" else axes.set_yscale)(**scale)
+    axis.set_ticks(ticks := ticks[ticks >= lowest], map(percent, ticks))
+    axis.set_ticks([], minor=True)
+    axes.set(**{f"{side}label": label, f"{side}lim": (lowest, ticks[-1])})
+    if side == "x" and len(ticks) > 6:
+        for text in axis.get_ticklabels():
+            text.set(rotation=35, horizontalalignment="right", rotation_mode="anchor")
 
 
-def _rate_axis(label: str, pairs: int, scale: Callable[[Any], Any] = _decades, ticks: np.ndarray = _DECADES) -> Axis:
-    """From about one error in `pairs` upwards."""
-    low, high = scale([min(0.5 / pairs, 0.005), ticks[-1]])
-    return Axis(label, low, high, dict(zip(scale(ticks), map(percent, ticks), strict=True)))
+def _deviate(rates: np.ndarray) -> np.ndarray:
+    return ndtri(np.clip(rates, _NEAR_CERTAIN, 1 - _NEAR_CERTAIN))
 
 
-def _impostor_pairs(systems: Sequence[System]) -> int:
-    return max(system.verification.impostor_pairs for system in systems)
+def _lowest_fmr(systems: Sequence[System]) -> float:
+    return _lowest_rate(max(system.verification.impostor_pairs for system in systems))
 
 
-def _up_to_100(label: str, lowest: float) -> Axis:
-    span = max(100 * (1 - lowest), 0.5)
-    return Axis.linear(label, max(100 - 1.1 * span, 0), 100 + 0.03 * span)
+def _up_to_100(axes: Axes, label: str, lowest: float) -> None:
+    span = max(100 - lowest, 0.5)
+    axes.set(ylabel=label, ylim=(max(100 - 1.1 * span, 0), 100 + 0.03 * span))
 
 
-def _det(systems: Sequence[System]) -> list[Panel]:
+def _diagonal(axes: Axes) -> None:
+    axes.plot([_NEAR_CERTAIN, 1], [_NEAR_CERTAIN, 1], color="#999999", linewidth=0.8, zorder=1)
+
+
+def _det(systems: Sequence[System]) -> Figure:
     results = [system.verification for system in systems]
-    x = _rate_axis(_FMR, _impostor_pairs(systems), _deviate, _DET_TICKS)
-    y = _rate_axis("False non-match rate (FNMR)", max(r.genuine_pairs for r in results), _deviate, _DET_TICKS)
-    # No errors at all lies at minus infinity; such points are drawn along the axes.
-    left, bottom = x.low + 0.02, y.low + 0.02
-    curves = [(np.maximum(_deviate(r.det.fmr), left), np.maximum(_deviate(r.det.fnmr), bottom)) for r in results]
-    return [Panel(x, y, _lines(systems, curves), guide=_DIAGONAL)]
+    left, bottom = _lowest_fmr(systems), _lowest_rate(max(result.genuine_pairs for result in results))
+    # No errors at all lies at minus infinity; such points are drawn just inside the axes.
+    curves = [(np.maximum(r.det.fmr, 1.08 * left), np.maximum(r.det.fnmr, 1.08 * bottom)) for r in results]
+    figure, axes = _chart(systems, curves)
+    _diagonal(axes)
+    _rate_axis(axes, "x", _FMR, left, deviates=True)
+    _rate_axis(axes, "y", "False non-match rate (FNMR)", bottom, deviates=True)
+    return figure
 
 
-def _roc(systems: Sequence[System]) -> list[Panel]:
-    x, curves = _rate_axis(_FMR, _impostor_pairs(systems)), []
+def _roc(systems: Sequence[System]) -> Figure:
+    left, curves = _lowest_fmr(systems), []
     for det in (system.verification.det for system in systems):
         shown = slice(np.argmax(det.fmr == 0) + 1)  # up to the first point without a false match, drawn on the axis
         fmr, fnmr = np.append(1, det.fmr[shown]), np.append(0, det.fnmr[shown])
-        curves.append((np.maximum(_decades(fmr), x.low), 100 * (1 - fnmr)))
-    y = _up_to_100("True match rate, 1 - FNMR (%)", min(percents[-1] for _, percents in curves) / 100)
-    return [Panel(x, y, _lines(systems, curves))]
+        curves.append((np.maximum(fmr, left), 100 * (1 - fnmr)))
+    figure, axes = _chart(systems, curves)
+    _rate_axis(axes, "x", _FMR, left)
+    _up_to_100(axes, "True match rate, 1 - FNMR (%)", min(percents[-1] for _, percents in curves))
+    return figure
 
 
-def _cmc(systems: Sequence[System]) -> list[Panel]:
+def _cmc(systems: Sequence[System]) -> Figure | None:
     found = [system.identification for system in systems]
     if not any(found):
-        return []
-    last = np.log10(max(2, *(len(each.cmc) for each in found if each)))
-    x = Axis("Rank", -0.04 * last, 1.04 * last, {np.log10(rank): str(rank) for rank in (1, 2, 5, 10, 20, 50, 100)})
-    y = _up_to_100("True positive identification rate (%)", min(each.cmc[0] for each in found if each))
-    curves = [each and (np.log10(np.arange(len(each.cmc)) + 1), 100 * each.cmc) for each in found]
-    return [Panel(x, y, _lines(systems, curves))]
+        return None
+    figure, axes = _chart(systems, [each and (np.arange(len(each.cmc)) + 1, 100 * each.cmc) for each in found])
+    last = max(2, *(len(each.cmc) for each in found if each))
+    axes.set_xscale("log")
+    axes.set_xticks(_RANK_TICKS, map(str, _RANK_TICKS))
+    axes.set_xticks([], minor=True)
+    axes.set(xlabel="Rank", xlim=(last**-0.04, last**1.04))
+    _up_to_100(axes, "True positive identification rate (%)", 100 * min(each.cmc[0] for each in found if each))
+    return figure
 
 
-def _claims(systems: Sequence[System]) -> list[Panel]:
+def _claims(systems: Sequence[System]) -> Figure | None:
     claims = [system.verification.claimed for system in systems]
     if not any(claims):
-        return []
-    x, y = (_rate_axis(label, _impostor_pairs(systems)) for label in ("FMR that the score claims", "Observed FMR"))
-    curves = [each and (-each.thresholds[each.fmr > 0], _decades(each.fmr[each.fmr > 0])) for each in claims]
-    return [Panel(x, y, _lines(systems, curves, dotted=True), guide=_DIAGONAL)]
+        return None
+    curves = [each and (10 ** -each.thresholds[each.fmr > 0], each.fmr[each.fmr > 0]) for each in claims]
+    figure, axes = _chart(systems, curves, dotted=True)
+    _diagonal(axes)
+    _rate_axis(axes, "x", "FMR that the score claims", _lowest_fmr(systems))
+    _rate_axis(axes, "y", "Observed FMR", _lowest_fmr(systems))
+    return figure
 
 
-def _histograms(systems: Sequence[System]) -> list[Panel]:
-    return [_histogram(system) for system in systems]
+def _histograms(systems: Sequence[System]) -> Figure:
+    figure, panels = new_panels(len(systems))
+    for axes, system in zip(panels, systems, strict=True):
+        result, histogram = system.verification, system.verification.histogram
+        shares = histogram.impostor / result.impostor_pairs, histogram.genuine / result.genuine_pairs
+        areas = [
+            axes.stairs(share, histogram.edges, fill=True, color=colour, alpha=0.6)
+            for share, colour in zip(shares, COLOURS[1::-1], strict=True)
+        ]
+        axes.set(xlabel="Score", title=wrapped(system.name), ylim=(1e-9, 1))
+        _rate_axis(axes, "y", "Share of pairs", _lowest_rate(max(result.impostor_pairs, result.genuine_pairs)))
+    add_legend(figure, areas, ["impostor", "genuine"])
+    return figure
 
 
-def _histogram(system: System) -> Panel:
-    result, histogram = system.verification, system.verification.histogram
-    low, high = histogram.edges[[0, -1]].tolist()
-    x = Axis.linear("Score", low - 0.04 * (high - low), high + 0.04 * (high - low))
-    y = _rate_axis("Share of pairs", max(result.impostor_pairs, result.genuine_pairs))
-
-    def stairs(name: str, shares: np.ndarray, style: int) -> Series:
-        heights = np.maximum(_decades(shares), y.low)
-        return Series(name, histogram.edges.repeat(2), [y.low, *heights.repeat(2), y.low], style, filled=True)
-
-    impostor = stairs("impostor", histogram.impostor / result.impostor_pairs, 1)
-    return Panel(x, y, [impostor, stairs("genuine", histogram.genuine / result.genuine_pairs, 0)], system.name)
-
-
-PLOTS: dict[str, tuple[Callable[[Sequence[System]], list[Panel]], str, str]] = {
+PLOTS: dict[str, tuple[Callable[[Sequence[System]], Figure | None], str, str]] = {
     "det": (_det, "DET", "Both errors at every threshold, on normal-deviate axes. Lower left is better."),
     "roc": (_roc, "ROC", "The share of genuine pairs accepted at each false match rate."),
     "cmc": (_cmc, "CMC", "The share of searches whose own identity is among the first candidates."),

@@ -61,7 +61,7 @@ def build_tables(evaluation: Evaluation) -> list[Table]:
         "Paired comparison": differences,
         "At fixed scores": _at_thresholds,
         f"Closed-set identification{enrolled}": _closed_set,
-        "Closed set, by the model's own rule": _own_rule,
+        "Closed set, by the model's own rule": _closed_set_accuracy,
         "Open-set identification, half of the people enrolled": _open_set,
         "Failures": _failures,
         "Size and speed": _cost,
@@ -107,8 +107,8 @@ def _closed_set(system: System) -> _Rows:
             yield f"Rank-1 with {size} enrolled", Cell(percent(rank_1))
 
 
-def _own_rule(system: System) -> _Rows:
-    if own := system.own_rule:
+def _closed_set_accuracy(system: System) -> _Rows:
+    if own := system.closed_set_accuracy:
         yield "Rule", Cell(own.rule)
         yield "Accuracy", _rate(own.accuracy)
         yield "Errors", Cell(f"{own.errors:,}")

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from venule.errors import InvalidArgument
+from venule.training.networks.backbones import Backbone
 from venule.training.networks.base import Embedder
 from venule.training.networks.e_transformer import ETransformer
 from venule.training.networks.msfbf import MsfbfNet
@@ -15,14 +16,12 @@ _FROM_SCRATCH = {"zero-fveinnet": ZeroFVeinNet, "e-transformer": ETransformer, "
 
 def build_network(settings: NetworkSettings, shape: tuple[int, int], weights: Path | None = None) -> Embedder:
     """`weights` is a folder to take pretrained weights from, instead of the model hub."""
-    if weights and not getattr(settings, "pretrained", False):
+    if weights and not (isinstance(settings, TimmSettings | SelectorSettings) and settings.pretrained):
         raise InvalidArgument("this recipe starts from random weights, so it takes no --weights")
     if isinstance(settings, TimmSettings):
-        from venule.training.networks.backbones import Backbone  # timm takes seconds to import
-
         return Backbone(shape=shape, weights=weights, **settings.model_dump(exclude={"family"}))
     if isinstance(settings, SelectorSettings):
-        network = SemanticSelector(settings.layers, settings.selector, settings.pooling, settings.balanced)
+        network = SemanticSelector(**settings.model_dump(exclude={"family", "pretrained"}))
         if settings.pretrained:
             network.stages.load_pretrained(weights)
         return network

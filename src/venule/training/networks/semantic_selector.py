@@ -29,10 +29,16 @@ class SemanticSelector(Embedder):
     means: torch.Tensor
 
     def __init__(
-        self, layers: int = 4, selector: str = "overlapping", pooling: str = "none", balanced: bool = False
+        self,
+        layers: int = 4,
+        selector: str = "overlapping",
+        pooling: str = "none",
+        balanced: bool = False,
+        components: int = 240,
     ) -> None:
         super().__init__()
         self.layers, self.selector, self.pooling, self.balanced = layers, selector, pooling, balanced
+        self.components = components
         self.stages = Vgg16Maps()
         self.head: nn.Module = nn.Identity()
         self.register_buffer("means", torch.zeros(()))
@@ -41,13 +47,13 @@ class SemanticSelector(Embedder):
         return self.head(self.combine(self.stages(images)))
 
     @torch.no_grad()
-    def fit(self, maps: torch.Tensor, components: int, seed: int) -> torch.Tensor:
+    def fit(self, maps: torch.Tensor, seed: int) -> torch.Tensor:
         """Fit the head to what `stages` made of the training images, and give their vectors."""
         if self.balanced:
             self.means = maps.sqrt().mean(0)
         # Another image of the same hand may choose any place, so a balanced head learns them all.
         features = self.combine(maps, select=not self.balanced)
-        self.head = fit_projection(features.numpy(), components, seed)
+        self.head = fit_projection(features.numpy(), self.components, seed)
         return self.head(features)
 
     def combine(self, maps: torch.Tensor, select: bool = True) -> torch.Tensor:

@@ -1,6 +1,7 @@
 """Zero-FVeinNet (Tran et al., 2024): diverse-branch blocks with blur-pooling and attention that has no parameters."""
 
 import torch
+from timm.layers import BlurPool2d
 from torch import nn
 from torch.nn import functional
 
@@ -46,22 +47,8 @@ class _Block(nn.Module):
         return functional.relu(self.body(features) + self.shortcut(features))
 
 
-class _BlurPool(nn.Module):
-    """A binomial blur before every second pixel is dropped, so that a small shift changes little."""
-
-    kernel: torch.Tensor
-
-    def __init__(self, channels: int) -> None:
-        super().__init__()
-        taps = torch.tensor([0.25, 0.5, 0.25])
-        self.register_buffer("kernel", torch.outer(taps, taps).repeat(channels, 1, 1, 1), persistent=False)
-
-    def forward(self, features: torch.Tensor) -> torch.Tensor:
-        return functional.conv2d(features, self.kernel, stride=2, padding=1, groups=len(self.kernel))
-
-
 def _halving(blur_pool: bool, channels: int) -> nn.Module:
-    return _BlurPool(channels) if blur_pool else nn.MaxPool2d(2, ceil_mode=True)
+    return BlurPool2d(channels, pad_mode="constant") if blur_pool else nn.MaxPool2d(2, ceil_mode=True)
 
 
 def _attention(kind: str, channels: int) -> nn.Module:
