@@ -136,7 +136,7 @@ def routes() -> Rows:
     from venule.server.settings import Settings
 
     with venule.Gallery.create("served.db", "palm") as gallery:
-        headers = {"Authorization": f"Bearer {ApiKeys(gallery.store).create_first().key}"}
+        headers = {"Authorization": f"Bearer {ApiKeys(gallery.ledgers).create_first().key}"}
     server = uvicorn.Server(uvicorn.Config(create_app(Settings("served.db", max_upload_mb=32)), log_level="error"))
     with socket.create_server(("127.0.0.1", 0)) as listener, requests.Session() as client:
         url, client.trust_env = f"http://127.0.0.1:{listener.getsockname()[1]}", False

@@ -50,7 +50,7 @@ def prepare(path: Path) -> list[bytes]:
     """Create the gallery, and return whole HTTP requests that should match."""
     studio, requests = Studio("finger", seed=1), []
     with Gallery.create(path) as gallery:
-        key = ApiKeys(gallery.store).create("load", Role.TERMINAL).key
+        key = ApiKeys(gallery.ledgers).create("load", Role.TERMINAL).key
         for identity in range(IDENTITIES):
             name, frames = f"finger-{identity}", studio.images(identity, ENROLLED + PROBES)
             with suppress(VenuleError):

@@ -45,6 +45,7 @@ def test_more_samples_loosen_neither_threshold(local, script):
     assert not local.verify("ana", script(500)) and not local.identify(script(500))
     assert local.verify("ana", script(501)) and local.identify(script(501))
     assert local.verify("ana", script(500), fmr=1e-3) and local.identify(script(500), fpir=1e-2)
+    assert local.threshold("ana") == pytest.approx(5)
     assert local.info(fpir=1e-30).extrapolated
     assert local.info().threshold == pytest.approx(5)
 
@@ -167,6 +168,8 @@ def test_bad_calls_change_nothing(local, fingers, script):
         (InvalidArgument, lambda: local.identify(script(0), top=0)),
         (InvalidArgument, lambda: local.identify(script(0), fpir=float("nan"))),
         (InvalidArgument, lambda: local.verify("ana", script(0), fmr=1)),
+        (InvalidArgument, lambda: local.threshold("ana", fmr=1)),
+        (NotEnrolled, lambda: local.threshold("ben")),
     ]:
         with pytest.raises(error):
             call()

@@ -1,4 +1,4 @@
-"""Backup, restore, upgrade, rekey and migrations."""
+"""Backup, restore, upgrade and rekey."""
 
 import copy
 import secrets
@@ -12,16 +12,17 @@ from venule import Gallery, Recognizer
 from venule.errors import GalleryError, InvalidArgument
 from venule.gallery import GalleryExists
 from venule.models import model_to_bytes
-from venule.storage import schema
 from venule.storage.records import Record
 
 PASSPHRASE = "pâte à choux"
 
 
-def recalibrated():
+def recalibrated(source="synthetic"):
     """The default model with every score doubled."""
     model = copy.copy(Recognizer("finger").model)
-    model.calibration = replace(model.calibration, scores=tuple(2 * score for score in model.calibration.scores))
+    model.calibration = replace(
+        model.calibration, scores=tuple(2 * score for score in model.calibration.scores), source=source
+    )
     return model
 
 
@@ -69,6 +70,32 @@ def test_without_regions_only_the_calibration_can_change(path, fingers):
     gallery.upgrade(recalibrated())
     expected = best_score(recalibrated(), fingers[0][1], fingers[0][:1])
     assert gallery.verify("ana", fingers[0][1]).score == pytest.approx(expected)
+
+
+def test_an_upgrade_keeps_the_users_calibration_until_told_to_drop_it(path, fingers, cli):
+    gallery = Gallery.create(path, model=recalibrated("40 people"))
+    gallery.enroll("ana", fingers[0][0])
+    shipped, own = best_score(None, fingers[0][1], fingers[0][:1]), gallery.verify("ana", fingers[0][1])
+    assert own.score == pytest.approx(2 * shipped)
+    gallery.upgrade()
+    assert cli("gallery", "upgrade", path, "--model", "default").status == 0
+    refused = cli("gallery", "upgrade", path, "--model", "lbp")
+    assert refused.status == 2 and "40 people" in refused.err and "--drop-calibration" in refused.err
+    assert gallery.verify("ana", fingers[0][1]) == own
+    assert Recognizer("finger").model.calibration.source == "synthetic"
+    assert cli("gallery", "upgrade", path, "--drop-calibration").status == 0
+    assert gallery.verify("ana", fingers[0][1]).score == pytest.approx(shipped)
+
+
+def test_a_calibration_that_does_not_fit_the_new_default_keeps_its_model_and_says_so(path, fingers, caplog):
+    model = copy.copy(Recognizer("finger", "lbp").model)
+    model.calibration = replace(model.calibration, source="40 people")
+    gallery = Gallery.create(path, model=model)
+    gallery.enroll("ana", fingers[0][0])
+    gallery.upgrade()
+    assert gallery.info().model == "lbp" and "your own calibration (40 people)" in caplog.text
+    gallery.upgrade(recalibrated("50 people"))
+    assert gallery.recognizer.model.calibration.source == "50 people"
 
 
 def test_a_gallery_of_other_regions_is_not_compared_but_can_be_emptied(local, path, fingers, monkeypatch):
@@ -144,29 +171,8 @@ def test_bad_backups_create_and_replace_nothing(local, path, tmp_path, script):
         assert not target.exists()
 
 
-def test_migrations_run_once_and_all_or_none(gallery, location, script, monkeypatch):
-    def add_table(connection):
-        connection.exec_driver_sql("CREATE TABLE venule_later (x INTEGER)")
-
-    def fail(connection):
-        connection.exec_driver_sql("not SQL")
-
-    gallery.enroll("ana", script(0))
-    with monkeypatch.context() as later:
-        later.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, add_table, fail])
-        with pytest.raises(GalleryError):
-            Gallery.open(location)
-        schema.MIGRATIONS.pop()
-        for _ in range(2):
-            with Gallery.open(location) as migrated:
-                assert migrated.verify("ana", script(0))
-    for call in (gallery.entries, lambda: Gallery.open(location)):
-        with pytest.raises(GalleryError, match="newer Venule"):
-            call()
-
-
 def test_a_long_write_does_not_wait_in_memory(local, path, monkeypatch):
     monkeypatch.setattr("venule.storage.database._PENDING_BYTES", 2**22)
-    with local.store.write() as contents:
+    with local._store.write() as contents:
         contents.add((Record(str(number), None, 1, bytes(2944), 0, b""), [b""]) for number in range(2000))
         assert path.stat().st_size > 2**22

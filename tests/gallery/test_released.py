@@ -87,8 +87,8 @@ def test_api_keys_and_the_audit_log_are_kept(installed, location, cli, source):
     [key] = cli("keys", "list", location, "--json").json()
     assert (key["name"], key["role"]) == ("front door", "admin")
     with Gallery.open(location) as gallery:
-        assert ApiKeys(gallery.store).find(RECORDED["galleries"]["finger"]["api_key"]).name == "front door"
-        [event] = AuditLog(gallery.store).latest(10)
+        assert ApiKeys(gallery.ledgers).find(RECORDED["galleries"]["finger"]["api_key"]).name == "front door"
+        [event] = AuditLog(gallery.ledgers).latest(10)
     assert (event.action, event.outcome, event.target) == ("verify", "match", "ana/left")
 
 

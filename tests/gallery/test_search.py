@@ -24,7 +24,7 @@ def noise(number):
 
 
 def fill(gallery, numbers):
-    with gallery.store.write() as contents:
+    with gallery._store.write() as contents:
         contents.add((Record(str(number), None, 1, noise(number).code, 0, b""), [b""]) for number in numbers)
 
 
@@ -54,7 +54,7 @@ def test_the_shortlist_follows_another_writer_through_growth_and_removal(locatio
                 found = reader.identify(noise(number))
                 assert found.identity == (str(number) if number in present else None)
                 assert {int(other.identity) for other in found.candidates} <= present
-        with writer.store.write() as contents:
+        with writer._store.write() as contents:
             for number in range(100, 1200):
                 if record := contents.find(str(number)):
                     contents.remove(record)

@@ -133,6 +133,7 @@ def test_a_class_is_imported_only_when_the_user_names_or_installs_it(plugin, tmp
     refused = plugin("verify", "staff.db", "ana", "a.png")
     assert refused.returncode == 2 and "thumbs:Thumbnail" in refused.stderr
     assert not (tmp_path / "imported").exists()
+    assert plugin("verify", "staff.db", "ana", "a.png", "--model", "thumbs:Thumbnail").returncode == 0
     (metadata := tmp_path / "thumbs-1.dist-info").mkdir()
     (metadata / "METADATA").write_text("Name: thumbs\nVersion: 1\n")
     (metadata / "entry_points.txt").write_text("[venule.models]\nthumbnail = thumbs:Thumbnail\n")

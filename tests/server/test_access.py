@@ -22,7 +22,7 @@ ALLOWED = {
 def routes(admin):
     paths = admin.get("/openapi.json").json()["paths"]
     listed = {(method, path) for path in paths for method in paths[path]}
-    assert len(listed) == 16
+    assert len(listed) == 17
     return listed - {("get", "/health")} | SHARED
 
 

@@ -42,7 +42,7 @@ def test_keys_and_the_log_follow_a_rekey_an_upgrade_and_a_backup(admin, door, pa
     old = admin.add_key("old")
     admin.delete("/v1/keys/old")
     with Gallery.open(path) as gallery:
-        log = AuditLog(gallery.store)
+        log = AuditLog(gallery.ledgers)
         for number in range(600):  # several pages
             log.record("verify", "match", str(number))
         log.flush()
@@ -61,7 +61,7 @@ def test_keys_and_the_log_follow_a_rekey_an_upgrade_and_a_backup(admin, door, pa
 
 def test_events_outlast_a_failed_write_and_expire_by_age(path, monkeypatch):
     with Gallery.open(path) as gallery:
-        log, today = AuditLog(gallery.store), ledger._today()
+        log, today = AuditLog(gallery.ledgers), ledger._today()
         for age in (31, 30, 0):
             monkeypatch.setattr(ledger, "_today", lambda age=age: today - age)
             log.record("verify", "match", f"{age} days old")

@@ -17,12 +17,14 @@ from venule.bench.distractors import Distractors, cache_folder, rendered_donors
 from venule.bench.speed import Figure, Usable, evenly, median_of, median_seconds
 from venule.errors import EnrollmentRefused, InvalidArgument
 from venule.gallery import Gallery
+from venule.gallery.records import MIGRATIONS
 from venule.models.cells.codes import CellModel
 from venule.models.cells.screen import CellScreen, effort
 from venule.recognizer import Recognizer
 from venule.runtime.parallel import Progress, core_count, parallel_map
 from venule.storage.contents import Row
 from venule.storage.records import Record
+from venule.storage.store import Store
 
 _ENROLLED = (1, 3)  # samples an identity
 _SEARCHED_PAIRS = 3 * 10**8  # bounds the probes at each size: 300 at a million
@@ -51,18 +53,19 @@ def measure_scale(
     crowd = Distractors(model, rendered_donors(model, distractors.DONORS, progress))
     people = np.unique([sample.identity for sample, _ in usable], return_inverse=True)[1]
     codes = recognizer.stack([template for _, template in usable])
-    trial = _Trial(model, usable, refused, people, codes, crowd, progress)
-    sections, filled = [Section("Impostors", trial.likeness())], 0
     with tempfile.TemporaryDirectory(dir=cache_folder()) as folder:  # /tmp is often too small, or in memory
         path, key = Path(folder) / "bench.db", Path(folder) / "key"
         settings = {"model": model, "cropped": recognizer.cropped, "keep_regions": False, "key_file": key}
         Gallery.create(path, model.site, **settings).close()  # type: ignore[arg-type]
+        store = Store(path, key, MIGRATIONS)  # rows go straight in: enrolling a million would take days
+        trial = _Trial(store, model, usable, refused, people, codes, crowd, progress)
+        sections, filled = [Section("Impostors", trial.likeness())], 0
         for size in sizes:
             with Gallery.open(path, key_file=key) as gallery:
                 start, filled = filled, max(size - len(trial.groups), 0)
-                with gallery.store.write() as contents:
+                with store.write() as contents:
                     contents.add(_distractor_rows(crowd, start, filled, progress))
-                trial.enrol(gallery, 1)
+                trial.enrol(1)
                 figures = trial.timings(gallery, [path, "--key-file", key])
                 for enrolled in _ENROLLED:
                     figures += trial.errors(gallery, enrolled)
@@ -74,6 +77,7 @@ def measure_scale(
 
 @dataclass
 class _Trial:
+    store: Store
     model: CellModel
     usable: Usable
     refused: int
@@ -105,9 +109,9 @@ class _Trial:
             if found.size
         ]
 
-    def enrol(self, gallery: Gallery, count: int) -> None:
+    def enrol(self, count: int) -> None:
         """Give each identity its first `count` images, past enrolment's checks."""
-        with gallery.store.write() as contents:
+        with self.store.write() as contents:
             for person in range(len(self.groups)):
                 if stored := contents.find(_name(person)):
                     contents.remove(stored)
@@ -148,7 +152,7 @@ class _Trial:
         probes = [at for group in self.groups for at in group[enrolled:]]
         if not probes:
             return []
-        self.enrol(gallery, enrolled)
+        self.enrol(enrolled)
         size = gallery.info().samples
         chosen, outcomes = evenly(probes, _SEARCHED_PAIRS // size), []
         for at in chosen:

@@ -12,8 +12,8 @@ from PIL import Image
 
 from venule.datasets.tables import open_text, plain_label, read_table, row_error
 from venule.errors import DatasetError, InvalidArgument
+from venule.gallery.names import checked_name
 from venule.sites import Site
-from venule.storage.records import checked_name
 
 _COLUMNS = ("path", "identity", "subject", "session", "sample", "site")
 

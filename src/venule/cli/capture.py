@@ -1,15 +1,13 @@
 """Guided capture from a camera or a video file."""
 
-import sys
+import itertools
 from collections.abc import Callable
-from contextlib import closing, redirect_stdout, suppress
-from dataclasses import asdict
+from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from venule.cli import gallery as gallery_commands
 from venule.cli.common import (
     NO_MATCH,
     FmrOption,
@@ -22,19 +20,28 @@ from venule.cli.common import (
     progress_bars,
     report,
 )
-from venule.cli.gallery import IdentityArgument
+from venule.cli.gallery_actions import (
+    Enrolment,
+    identification_json,
+    identification_text,
+    report_decision,
+    report_entry,
+)
 from venule.cli.gallery_options import (
+    AllowDuplicateOption,
     AllowInconsistentOption,
     AllowPoorOption,
     GalleryArgument,
     GallerySiteOption,
+    IdentityArgument,
     KeyFileOption,
     NoRegionsOption,
+    OwnModelOption,
+    PersonOption,
     counted,
     open_gallery,
 )
 from venule.decision import DEFAULT_FMR, DEFAULT_FPIR, threshold_for
-from venule.errors import UnusableImage
 from venule.runtime.files import check_writable
 from venule.sites import Site
 
@@ -107,7 +114,7 @@ def collect(
 def enroll(
     location: GalleryArgument,
     identity: IdentityArgument,
-    subject: Annotated[str | None, typer.Option(help="The person, so that one removal takes all of theirs.")] = None,
+    subject: PersonOption = None,
     samples: Annotated[int, typer.Option(min=1, max=20)] = 3,
     site: GallerySiteOption = None,
     model: ModelOption = None,
@@ -119,9 +126,7 @@ def enroll(
     no_regions: NoRegionsOption = False,
     allow_poor: AllowPoorOption = False,
     allow_inconsistent: AllowInconsistentOption = False,
-    allow_duplicate: Annotated[
-        bool, typer.Option("--allow-duplicate", help="Enrol it though it has another name.")
-    ] = False,
+    allow_duplicate: AllowDuplicateOption = False,
     key_file: KeyFileOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -129,10 +134,19 @@ def enroll(
     from venule.capture import CaptureError, Guide
     from venule.gallery import NoGallery
     from venule.recognizer import Recognizer
-    from venule.storage.records import checked_name, checked_subject
 
-    checked_name(identity)
-    checked_subject(subject)
+    enrolment = Enrolment(
+        location=location,
+        identity=identity,
+        subject=subject,
+        site=site,
+        model=model,
+        no_regions=no_regions,
+        allow_poor=allow_poor,
+        allow_inconsistent=allow_inconsistent,
+        allow_duplicate=allow_duplicate,
+        key_file=key_file,
+    )
     try:
         with open_gallery(location, key_file, site, model=model, no_regions=no_regions) as gallery:
             recognizer = gallery.recognizer
@@ -142,27 +156,17 @@ def enroll(
         recognizer = Recognizer(site or Site.FINGER, model)
     least = 0 if allow_poor else recognizer.model.minimum_quality
     guide = Guide(recognizer, tracker=tracker, inner=inner, outer=outer, minimum_quality=least)
-    taken: list[Any] = []
-
-    def store(as_json: bool) -> None:
-        allowed: dict[str, Any] = {
-            "allow_poor": allow_poor,
-            "allow_inconsistent": allow_inconsistent,
-            "allow_duplicate": allow_duplicate,
-        }
-        settings: dict[str, Any] = {"site": site, "model": model, "no_regions": no_regions, "key_file": key_file}
-        gallery_commands.enroll(location, identity, taken, subject, as_json=as_json, **settings, **allowed)
+    taken: list[np.ndarray] = []
 
     try:
         _take(guide, source, timeout, taken.append, samples)
     except CaptureError as error:
         if not taken:
             raise
-        with redirect_stdout(sys.stderr):  # the error is this command's one answer
-            store(as_json=False)
+        enrolment.add(taken)
         message = f"{error}. Enrolled {len(taken)} of {samples} samples; run this again to add more"
         raise CaptureError(error.reason, message) from None
-    store(as_json)
+    report_entry(enrolment.add(taken), as_json)
 
 
 @commands.command()
@@ -176,19 +180,20 @@ def verify(
     timeout: Timeout = _TIMEOUT,
     inner: Inner = None,
     outer: Outer = 1.0,
+    model: OwnModelOption = None,
     key_file: KeyFileOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Take one sample, and check it against one enrolled identity."""
     from venule.capture import Guide
 
-    with open_gallery(location, key_file, site) as gallery:
-        with suppress(UnusableImage):  # a wrong name or rate is refused before anyone holds still for nothing
-            gallery.verify(identity, b"", fmr)
+    with open_gallery(location, key_file, site, model=model) as gallery:
+        gallery.threshold(identity, fmr)  # a wrong name or rate is refused before anyone holds still for nothing
         guide = Guide(gallery.recognizer, tracker=tracker, inner=inner, outer=outer)
-    taken: list[Any] = []
-    _take(guide, source, timeout, taken.append)
-    gallery_commands.verify(location, identity, taken[0], fmr, key_file=key_file, as_json=as_json)
+        taken: list[np.ndarray] = []
+        _take(guide, source, timeout, taken.append)
+        decision = gallery.verify(identity, taken[0], fmr)
+    report_decision(identity, decision, as_json)
 
 
 @commands.command()
@@ -202,6 +207,7 @@ def identify(
     timeout: Timeout = _TIMEOUT,
     inner: Inner = None,
     outer: Outer = 1.0,
+    model: OwnModelOption = None,
     key_file: KeyFileOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -209,13 +215,12 @@ def identify(
     from venule.capture import Guide
 
     threshold_for(fpir)
-    with open_gallery(location, key_file, site) as gallery:
+    with open_gallery(location, key_file, site, model=model) as gallery:
         guide = Guide(gallery.recognizer, tracker=tracker, inner=inner, outer=outer)
         taken: list[np.ndarray] = []
         _take(guide, source, timeout, taken.append)
         found = gallery.identify(taken[0], top, fpir)
-    result = {"image": source, "identity": found.identity, "score": found.score, **asdict(found)}
-    report([result], gallery_commands.describe(Path(source), found), as_json)
+    report([identification_json(source, found)], identification_text(source, found), as_json)
     if not found:
         raise typer.Exit(NO_MATCH)
 
@@ -232,7 +237,7 @@ def train_cascade(
     """Train a boosted Haar cascade, for --tracker."""
     from venule.capture import cascade_training
 
-    check_writable(out)
+    check_writable(out, inputs=itertools.chain(positives.rglob("*"), negatives.rglob("*")))
     with progress_bars() as progress:
         cascade = cascade_training.train_cascade(positives, negatives, stages, seed, progress)
     cascade.save(out)

@@ -5,7 +5,7 @@ import sys
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -17,9 +17,11 @@ from venule.cli.common import (
     JsonOption,
     LayoutOption,
     ModelOption,
+    printable,
     progress_bars,
     report,
 )
+from venule.cli.gallery_actions import entry_json
 from venule.cli.gallery_options import (
     AllowInconsistentOption,
     AllowPoorOption,
@@ -27,17 +29,17 @@ from venule.cli.gallery_options import (
     GallerySiteOption,
     KeyFileOption,
     NoRegionsOption,
+    OwnModelOption,
     counted,
     open_gallery,
     open_or_create,
-    printable,
 )
 from venule.decision import DEFAULT_FPIR
 from venule.errors import InvalidArgument, UnusableImage
 from venule.sites import Site
 
 if TYPE_CHECKING:
-    from venule.gallery import Duplicate, Entry, GalleryInfo
+    from venule.gallery import Duplicate, GalleryInfo
     from venule.recognizer import Recognizer
 
 app = typer.Typer(help="List, remove, import, back up and maintain a gallery.", no_args_is_help=True)
@@ -161,11 +163,12 @@ def import_dataset(
 def duplicates(
     location: GalleryArgument,
     fpir: FpirOption = DEFAULT_FPIR,
+    model: OwnModelOption = None,
     key_file: KeyFileOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Search for one finger or hand under two names."""
-    with open_gallery(location, key_file) as gallery, progress_bars() as progress:
+    with open_gallery(location, key_file, model=model) as gallery, progress_bars() as progress:
         pairs = gallery.duplicates(fpir, progress)
     report([asdict(pair) for pair in pairs], _describe_duplicates(pairs), as_json)
 
@@ -202,13 +205,21 @@ def restore(
 
 @app.command()
 def upgrade(
-    location: GalleryArgument, model: ModelOption = None, key_file: KeyFileOption = None, as_json: JsonOption = False
+    location: GalleryArgument,
+    model: ModelOption = None,
+    drop_calibration: Annotated[
+        bool, typer.Option("--drop-calibration", help="Give up your own calibration for the new model's.")
+    ] = False,
+    key_file: KeyFileOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Move every identity to another model or calibration, by default this Venule's own."""
     with open_gallery(location, key_file) as gallery, progress_bars() as progress:
-        gallery.upgrade(model, progress)
+        gallery.upgrade(model, progress, drop_calibration=drop_calibration)
         about = gallery.info()
-    report(asdict(about), f"Moved {_size(about)} to {printable(about.model)} (encoder {about.encoder})", as_json)
+    report(
+        asdict(about), f"The model is {printable(about.model)} (encoder {about.encoder}), for {_size(about)}", as_json
+    )
 
 
 @app.command()
@@ -225,10 +236,6 @@ def rekey(
         new = gallery.info()
     text = f"The key is now {new.key_source}\nDestroy the old key in {old.key_source} once no copy needs it."
     report({**asdict(new), "old_key_id": old.key_id, "old_key_source": old.key_source}, text, as_json)
-
-
-def entry_json(entry: "Entry") -> dict[str, Any]:
-    return {**asdict(entry), "enrolled": entry.enrolled.isoformat()}
 
 
 def _size(about: "GalleryInfo") -> str:

@@ -14,9 +14,15 @@ if TYPE_CHECKING:
     from venule.recognizer import Recognizer
 
 GalleryArgument = Annotated[str, typer.Argument(metavar="GALLERY", help="A gallery's file or PostgreSQL URL.")]
+IdentityArgument = Annotated[str, typer.Argument(help="The name of one finger or hand, such as ana/left-index.")]
+PersonOption = Annotated[str | None, typer.Option(help="The person, so that one removal takes all of theirs.")]
 GallerySiteOption = Annotated[
     Site | None,
     typer.Option(help="The part of the hand. A gallery keeps its own; a new one takes finger.", case_sensitive=False),
+]
+OwnModelOption = Annotated[
+    str | None,
+    typer.Option("--model", help="If the gallery's model is a class of your own, that class: package.module:Name."),
 ]
 KeyFileOption = Annotated[
     Path | None, typer.Option(help="The gallery's key, if it is not in the config folder or VENULE_KEY.")
@@ -25,6 +31,9 @@ NoRegionsOption = Annotated[
     bool, typer.Option("--no-regions", help="A new gallery keeps no regions: it is smaller, but cannot change models.")
 ]
 AllowPoorOption = Annotated[bool, typer.Option("--allow-poor", help="Enrol samples of poor quality.")]
+AllowDuplicateOption = Annotated[
+    bool, typer.Option("--allow-duplicate", help="Enrol a finger or hand that is known under another name.")
+]
 AllowInconsistentOption = Annotated[
     bool, typer.Option("--allow-inconsistent", help="Enrol samples that do not match the identity's others.")
 ]
@@ -40,9 +49,9 @@ def open_gallery(
 ) -> "Gallery":
     """Open a gallery, and refuse settings that contradict its own."""
     from venule.gallery import Gallery
-    from venule.models import load_model
+    from venule.models import MODEL_NAMES, load_model
 
-    gallery = Gallery.open(location, key_file=key_file)
+    gallery = Gallery.open(location, key_file=key_file, model=model)
     info = gallery.info()
     try:
         if site and site != info.site:
@@ -51,9 +60,10 @@ def open_gallery(
             raise InvalidArgument(f"{info.location} was created for raw frames, so --cropped does not apply")
         if no_regions and info.keep_regions:
             raise InvalidArgument(f"{info.location} was created to keep regions, so --no-regions does not apply")
-        if model:
-            named, own = load_model(model, Site(info.site)), gallery.recognizer.model
-            if (named.encoder, named.calibration) != (own.encoder, own.calibration):
+        # A name or a class only says which model is meant, but a file is given for its calibration.
+        if model and model not in MODEL_NAMES and Path(model).is_file():
+            named = load_model(model, Site(info.site))
+            if named.calibration != gallery.recognizer.model.calibration:
                 raise InvalidArgument(f"{info.location} carries another model; `venule gallery upgrade` changes it")
     except BaseException:
         gallery.close()
@@ -101,8 +111,3 @@ def open_or_create(
 
 def counted(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
-
-
-def printable(text: object) -> str:
-    """File names may hold characters that a terminal would obey."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(text))

@@ -62,17 +62,18 @@ def serve(
     from venule.server.launch import check_extra, launch
 
     check_extra()
-    settings = Settings(location, str(key_file) if key_file else None, fmr, fpir, max_upload_mb, audit_days)
+    settings = Settings(location, str(key_file) if key_file else None, fmr, fpir, max_upload_mb, audit_days, model)
     address = Address(host, port, tls_cert, tls_key, behind_proxy)
-    listeners = address.listen(workers or min(core_count(), _MOST_DEFAULT_WORKERS))  # before anything is created
-    address = replace(address, port=listeners[0].getsockname()[1])
+    workers = workers or min(core_count(), _MOST_DEFAULT_WORKERS)
+    listener = address.listen()  # before anything is created
+    address = replace(address, port=listener.getsockname()[1])
     with open_or_create(location, key_file, site, cropped, model, no_regions, partial(_insist_on, site)) as gallery:
         text = f"Serving the {gallery.recognizer.site} gallery's API and console at {address.url}"
-        if first := ApiKeys(gallery.store).create_first():
+        if first := ApiKeys(gallery.ledgers).create_first():
             text = f"{_announce(first)}\n{text}"
             _audit(gallery, "create_key", first)
     report({"url": address.url, "key": first and first.key}, text, as_json)
-    launch(settings, address, listeners)
+    launch(settings, address, listener, workers)
 
 
 @keys.command()
@@ -91,7 +92,7 @@ def create(
     from venule.server.api_keys import ApiKeys
 
     with open_or_create(location, key_file, site, cropped, model, no_regions, partial(_insist_on, site)) as gallery:
-        key = ApiKeys(gallery.store).create(name, role)
+        key = ApiKeys(gallery.ledgers).create(name, role)
         report(_key_json(key), _announce(key), as_json)
         _audit(gallery, "create_key", key)
 
@@ -102,7 +103,7 @@ def list_keys(location: GalleryArgument, key_file: KeyFileOption = None, as_json
     from venule.server.api_keys import ApiKeys
 
     with open_gallery(location, key_file) as gallery:
-        found = ApiKeys(gallery.store).all()
+        found = ApiKeys(gallery.ledgers).all()
     lines = [f"{k.id}\t{k.name}\t{k.role}\t{k.created.date()}\t{'revoked' if k.revoked else 'in use'}" for k in found]
     report([_key_json(key) for key in found], "\n".join(lines) or "There are no API keys.", as_json)
 
@@ -118,7 +119,7 @@ def revoke(
     from venule.server.api_keys import ApiKeys
 
     with open_gallery(location, key_file) as gallery:
-        revoked = ApiKeys(gallery.store).revoke(key)
+        revoked = ApiKeys(gallery.ledgers).revoke(key)
         _audit(gallery, "revoke_key", revoked)
     report(_key_json(revoked), f"Revoked {revoked.name} ({revoked.id})", as_json)
 
@@ -139,6 +140,6 @@ def _key_json(key: "ApiKey") -> dict[str, Any]:
 def _audit(gallery: "Gallery", action: str, key: "ApiKey") -> None:
     from venule.server.audit import AuditLog
 
-    log = AuditLog(gallery.store)
+    log = AuditLog(gallery.ledgers)
     log.record(action, "ok", key.name)
     log.flush()

@@ -1,8 +1,9 @@
 """Enrolled identities: stored encrypted in SQLite or PostgreSQL, and searched in memory."""
 
 from venule.gallery.gallery import Gallery
+from venule.gallery.records import NotEnrolled
 from venule.gallery.results import Candidate, Duplicate, Entry, GalleryInfo, Identification, ImportReport
-from venule.storage.store import GalleryExists, NoGallery, NotEnrolled
+from venule.storage.store import GalleryExists, NoGallery
 
 __all__ = [
     "Candidate",

@@ -9,7 +9,9 @@ import numpy as np
 
 from venule.decision import DEFAULT_FMR, DEFAULT_FPIR, threshold_for
 from venule.errors import EnrollmentRefused, InvalidArgument, Reason
+from venule.gallery.records import codes_of
 from venule.gallery.results import Candidate
+from venule.models import Model
 from venule.recognizer import Encodable, Recognizer
 from venule.regions import Region
 from venule.search.index import Index
@@ -48,20 +50,26 @@ def prepare_all(recognizer: Recognizer, sources: Sequence[Encodable], allow_poor
     samples = [prepare(recognizer, source, position) for position, source in enumerate(sources, 1)]
     if not allow_poor:
         for sample in samples:
-            check_quality(recognizer, sample)
+            check_quality(recognizer, sample.template, sample.label)
     return samples
 
 
-def check_quality(recognizer: Recognizer, sample: EncodedSample) -> None:
-    quality, minimum = sample.template.quality, recognizer.model.minimum_quality
-    if not quality >= minimum:
-        message = f"{sample.label} has quality {quality:.2f}, and enrolment needs {minimum:.2f}"
+def is_good_enough(model: Model, template: Template) -> bool:
+    """The quality gate of enrolment."""
+    return template.quality >= model.minimum_quality
+
+
+def check_quality(recognizer: Recognizer, template: Template, label: str) -> None:
+    if not is_good_enough(recognizer.model, template):
+        message = (
+            f"{label} has quality {template.quality:.2f}, and enrolment needs {recognizer.model.minimum_quality:.2f}"
+        )
         raise EnrollmentRefused(Reason.POOR_QUALITY, message)
 
 
 def unseen(samples: Iterable[EncodedSample], stored: Record | None) -> list[EncodedSample]:
     """Without repeats, which would raise the thresholds and add nothing. So an enrolment is safe to retry."""
-    seen = {code.tobytes() for code in stored.stack()} if stored else set()
+    seen = {code.tobytes() for code in codes_of(stored)} if stored else set()
     fresh = []
     for sample in samples:
         if sample.template.code not in seen:
@@ -76,7 +84,7 @@ def strays(recognizer: Recognizer, samples: Sequence[EncodedSample], stored: Rec
     A chain is enough, since a finger rolled far left and far right may only meet through the middle.
     """
     new = recognizer.stack([sample.template for sample in samples])
-    everything = np.vstack([new, stored.stack()]) if stored else new
+    everything = np.vstack([new, codes_of(stored)]) if stored else new
     count, total = len(new), len(everything)
     if not count or total == 1:
         return []
@@ -108,7 +116,7 @@ def check_agreement(
 
 def lookalikes(index: Index, identity: str, codes: np.ndarray, fpir: float = DEFAULT_FPIR) -> list[Candidate]:
     """The other names that identification would give to these codes, likeliest first."""
-    threshold = threshold_for(fpir, index.header.samples)
+    threshold = threshold_for(fpir, index.header.items)
     return [found for found in index.search(codes, top=10) if found.identity != identity and found.score >= threshold]
 
 
@@ -128,16 +136,16 @@ def merge(
 ) -> Record:
     """Store the identity with its earlier samples and these."""
     old = stored or Record(identity, subject, 0, b"", int(time.time()), origin)
-    if subject and old.subject and subject != old.subject:
-        raise InvalidArgument(f"{identity!r} belongs to the subject {old.subject!r}, not {subject!r}")
+    if subject and old.group and subject != old.group:
+        raise InvalidArgument(f"{identity!r} belongs to the subject {old.group!r}, not {subject!r}")
     record = old._replace(
-        subject=old.subject or subject,
-        samples=old.samples + len(samples),
-        codes=old.codes + b"".join(sample.template.code for sample in samples),
+        group=old.group or subject,
+        items=old.items + len(samples),
+        data=old.data + b"".join(sample.template.code for sample in samples),
         origin=origin or old.origin,
     )
     if record != stored:
-        regions = contents.regions(stored) if stored else []
+        regions = contents.attachments(stored) if stored else []
         if stored:
             contents.remove(stored)
         contents.add([(record, regions + [sample.region for sample in samples])])

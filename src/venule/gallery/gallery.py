@@ -1,7 +1,7 @@
 """The gallery as its users see it."""
 
-import threading
 from collections.abc import Iterable
+from contextlib import ExitStack
 from numbers import Integral
 from pathlib import Path
 from typing import Self
@@ -10,20 +10,23 @@ from venule.datasets import Dataset, load_dataset
 from venule.decision import DEFAULT_FMR, DEFAULT_FPIR, Decision, threshold_for
 from venule.errors import GalleryError, InvalidArgument
 from venule.gallery import admission
-from venule.gallery.describing import entry_of, header_for
 from venule.gallery.importing import Importer
+from venule.gallery.names import checked_name, checked_subject
+from venule.gallery.records import MIGRATIONS, NotEnrolled, Settings, codes_of, enrolled, entry_of
 from venule.gallery.results import Duplicate, Entry, GalleryInfo, Identification, ImportReport
-from venule.gallery.upgrade import check_regions, upgrade
-from venule.models import ModelSource, saved
+from venule.gallery.upgrade import upgrade
+from venule.models import ModelSource, load_model, saved
 from venule.recognizer import Encodable, EncodingWorkers, Recognizer
+from venule.runtime.forks import Lock
 from venule.runtime.parallel import Progress, no_progress
 from venule.search.index import Index
-from venule.storage import schema
+from venule.sites import Site
 from venule.storage.backup import restore_backup, write_backup
 from venule.storage.contents import Contents
 from venule.storage.keys import Key, Keyring, PathLike
-from venule.storage.records import Record, checked_name, checked_subject
-from venule.storage.store import NotEnrolled, Store
+from venule.storage.ledgers import Ledgers
+from venule.storage.records import Header
+from venule.storage.store import Store
 
 
 class Gallery:
@@ -38,7 +41,7 @@ class Gallery:
         self._store = store
         self._loaded: tuple[str, Recognizer] | None = None  # with the epoch that it belongs to
         self._index: Index | None = None
-        self._indexing = threading.Lock()
+        self._indexing = Lock()
 
     @classmethod
     def create(
@@ -53,29 +56,42 @@ class Gallery:
     ) -> Self:
         """A new gallery that carries its model. Without `keep_regions` it is smaller, but cannot change models."""
         recognizer = Recognizer(site, model, cropped)
-        store = Store(location, key_file)
-        store.create(header_for(recognizer, bool(keep_regions)), saved(recognizer.model), Key())
+        header = Header(Settings.for_recognizer(recognizer).to_fields(), bool(keep_regions))
+        store = Store(location, key_file, MIGRATIONS)
+        store.create(header, saved(recognizer.model), Key())
         return cls(store)
 
     @classmethod
-    def open(cls, location: PathLike, *, key_file: PathLike | None = None) -> Self:
-        store = Store(location, key_file)
+    def open(cls, location: PathLike, *, key_file: PathLike | None = None, model: ModelSource = None) -> Self:
+        """`model` is for a gallery on a class of your own, which Venule imports only when you name it."""
+        store = Store(location, key_file, MIGRATIONS)
         store.open()
-        return cls(store)
+        gallery = cls(store)
+        if model is not None:
+            with ExitStack() as on_error:
+                on_error.enter_context(gallery)
+                about = gallery.info()
+                named = load_model(model, Site(about.site))
+                if named.encoder != about.encoder:
+                    raise InvalidArgument(
+                        f"{about.location} carries another model; `venule gallery upgrade` changes it"
+                    )
+                on_error.pop_all()
+        return gallery
 
     @classmethod
     def restore(
         cls, location: PathLike, backup: PathLike, passphrase: str, *, key_file: PathLike | None = None
     ) -> Self:
         """A new gallery from a backup. It takes the backup's key, unless another is named."""
-        store = Store(location, key_file)
+        store = Store(location, key_file, MIGRATIONS)
         restore_backup(store, Path(backup), passphrase)
         return cls(store)
 
     @property
-    def store(self) -> Store:
-        """For the server, which keeps its ledgers beside the identities."""
-        return self._store
+    def ledgers(self) -> Ledgers:
+        """Encrypted tables for a program built on the gallery, as the server's API keys and audit log are."""
+        return Ledgers(self._store)
 
     @property
     def recognizer(self) -> Recognizer:
@@ -116,12 +132,21 @@ class Gallery:
                 admission.check_unique(index, identity, codes)
             return entry_of(admission.merge(contents, stored, identity, subject, samples))
 
+    def threshold(self, identity: str, fmr: float = DEFAULT_FMR) -> float:
+        """The score that `verify` asks of this identity. It refuses a wrong name or rate before an image is taken."""
+        with self._store.read() as contents:
+            return threshold_for(fmr, enrolled(contents, identity).items)
+
+    def load_index(self) -> None:
+        """Decrypt every code into memory now, rather than at the first search."""
+        self._current_index()
+
     def verify(self, identity: str, image: Encodable, fmr: float = DEFAULT_FMR) -> Decision:
         """Whether the image shows this identity. A share `fmr` of strangers pass, however many samples it has."""
         with self._store.read() as contents:
-            record, recognizer = _enrolled(contents, identity), self._recognizer(contents)
-        threshold = threshold_for(fmr, record.samples)
-        scores = recognizer.model.scores(recognizer.stack([recognizer.encode(image)]), record.stack())
+            record, recognizer = enrolled(contents, identity), self._recognizer(contents)
+        threshold = threshold_for(fmr, record.items)
+        scores = recognizer.model.scores(recognizer.stack([recognizer.encode(image)]), codes_of(record))
         return Decision(float(scores.max()), threshold)
 
     def identify(self, image: Encodable, top: int = 5, fpir: float = DEFAULT_FPIR) -> Identification:
@@ -129,7 +154,7 @@ class Gallery:
         if not isinstance(top, Integral) or top < 1:
             raise InvalidArgument(f"top is a number of candidates, 1 or more; got {top!r}")
         recognizer, index = self._current_index()
-        threshold = threshold_for(fpir, index.header.samples)
+        threshold = threshold_for(fpir, index.header.items)
         return Identification(index.search(recognizer.stack([recognizer.encode(image)]), top), threshold)
 
     def remove(self, identity: str | None = None, *, subject: str | None = None) -> list[str]:
@@ -138,43 +163,40 @@ class Gallery:
             raise InvalidArgument("name either an identity or a subject to remove")
         with self._store.write() as contents:
             if identity is not None:
-                records = [_enrolled(contents, identity)]
-            elif not (records := contents.of_subject(checked_name(subject, "a subject"))):
+                records = [enrolled(contents, identity)]
+            elif not (records := contents.of_group(checked_name(subject, "a subject"))):
                 raise NotEnrolled(f"nothing is enrolled for the subject {subject!r}")
             for record in records:
                 contents.remove(record)
-        return sorted(record.identity for record in records)
+        return sorted(record.name for record in records)
 
     def entries(self, subject: str | None = None) -> list[Entry]:
         """Every identity, or a subject's, in the order of their names."""
         with self._store.read() as contents:
-            records = contents.records() if subject is None else contents.of_subject(checked_name(subject, "a subject"))
+            records = contents.records() if subject is None else contents.of_group(checked_name(subject, "a subject"))
             return sorted((entry_of(record) for record in records), key=lambda entry: entry.identity)
 
     def info(self, fpir: float = DEFAULT_FPIR) -> GalleryInfo:
         with self._store.read() as contents:
-            header, key_id, model_file = (
-                contents.header,
-                contents.key.id,
-                self._store.model_files.file(contents.model()),
-            )
-        threshold = threshold_for(fpir, header.samples)
+            header, settings, key_id = contents.header, Settings.of(contents.header), contents.key.id
+            model_file = self._store.model_files.file(contents.model())
+        threshold = threshold_for(fpir, header.items)
         return GalleryInfo(
             location=self._store.database.name,
-            site=header.site,
-            cropped=header.cropped,
-            model=header.model,
-            encoder=header.encoder,
+            site=settings.site,
+            cropped=settings.cropped,
+            model=settings.model,
+            encoder=settings.encoder,
             model_file=model_file,
-            keep_regions=header.keep_regions,
-            identities=header.identities,
-            samples=header.samples,
+            keep_regions=header.keeps_attachments,
+            identities=header.records,
+            samples=header.items,
             threshold=threshold,
-            measured_to=header.measured_to,
-            extrapolated=threshold > header.measured_to,
+            measured_to=settings.measured_to,
+            extrapolated=threshold > settings.measured_to,
             key_id=key_id,
             key_source=self._store.keyring.source(key_id),
-            schema_version=schema.latest_version(),
+            schema_version=self._store.latest,
         )
 
     def import_dataset(
@@ -199,17 +221,22 @@ class Gallery:
             for other in admission.lookalikes(index, identity, codes, fpir):
                 pair = tuple(sorted((identity, other.identity)))
                 pairs[pair] = max(other.score, pairs.get(pair, 0))
-            progress("Searching for duplicates", done, index.header.identities)
+            progress("Searching for duplicates", done, index.header.records)
         return sorted((Duplicate(a, b, score) for (a, b), score in pairs.items()), key=lambda pair: -pair.score)
 
     def backup(self, path: PathLike, passphrase: str) -> None:
         """Write everything, key included, to one new file."""
         write_backup(self._store, Path(path), passphrase)
 
-    def upgrade(self, model: ModelSource = None, progress: Progress = no_progress) -> None:
-        """Move every identity to another model or calibration, by default this Venule's own, all or none."""
+    def upgrade(
+        self, model: ModelSource = None, progress: Progress = no_progress, *, drop_calibration: bool = False
+    ) -> None:
+        """Move every identity to another model or calibration, by default this Venule's own, all or none.
+
+        A calibration of your own is kept. Where it does not fit the new model, nothing changes unless you drop it.
+        """
         with self._store.write() as contents:
-            upgrade(contents, self._store.model_files, model, progress)
+            upgrade(contents, self._store.model_files, model, drop_calibration, progress)
 
     def rekey(self, new_key_file: PathLike | None = None) -> None:
         """Encrypt everything under a new key, all or none. The old key stays on disk, since copies may need it."""
@@ -221,7 +248,7 @@ class Gallery:
                     f"{keyring.source(key.id)} holds the present key: put a new one before it, "
                     "or name another file with --new-key-file"
                 )
-            contents.rewrite(key, contents.header, contents.rows())
+            contents.rewrite(key, contents.header.settings, contents.rows())
         self._store.keyring = keyring
 
     def close(self) -> None:
@@ -234,7 +261,7 @@ class Gallery:
 
     def __len__(self) -> int:
         with self._store.read() as contents:
-            return contents.header.identities
+            return contents.header.records
 
     def __bool__(self) -> bool:
         return True  # even when empty
@@ -248,10 +275,11 @@ class Gallery:
     def _recognizer(self, contents: Contents) -> Recognizer:
         header, loaded = contents.header, self._loaded
         if loaded is None or loaded[0] != header.epoch:
-            check_regions(header)
-            recognizer = Recognizer(header.site, self._store.model_files.get(contents.model()), header.cropped)
-            if recognizer.model.encoder != header.encoder:
-                raise GalleryError(f"{header.model} has changed since the gallery was made: run `gallery upgrade`")
+            settings = Settings.of(header)
+            settings.check_regions()
+            recognizer = Recognizer(settings.site, self._store.model_files.get(contents.model()), settings.cropped)
+            if recognizer.model.encoder != settings.encoder:
+                raise GalleryError(f"{settings.model} has changed since the gallery was made: run `gallery upgrade`")
             loaded = self._loaded = header.epoch, recognizer
         return loaded[1]
 
@@ -262,10 +290,3 @@ class Gallery:
             self._index = self._index and self._index.updated(contents)  # a stale one is freed before the load
             self._index = self._index or Index.load(recognizer.model, contents)
             return recognizer, self._index
-
-
-def _enrolled(contents: Contents, identity: str) -> Record:
-    record = contents.find(checked_name(identity))
-    if record is None:
-        raise NotEnrolled(f"{identity!r} is not enrolled")
-    return record

@@ -10,11 +10,13 @@ from venule import datasets
 from venule.errors import GalleryError, InvalidArgument, Reason, Refusal
 from venule.gallery import admission
 from venule.gallery.admission import EncodedSample
+from venule.gallery.names import checked_name, checked_subject
+from venule.gallery.records import Settings
 from venule.gallery.results import ImportReport, Refused
 from venule.recognizer import EncodingWorkers, Recognizer
 from venule.runtime.parallel import Progress, parallel_map
 from venule.storage.contents import Contents, batches
-from venule.storage.records import Record, checked_name, checked_subject
+from venule.storage.records import Record
 from venule.storage.store import Store
 
 _BATCH = 64  # identities
@@ -54,7 +56,7 @@ class Importer:
         report, done = ImportReport(), 0
         for batch in batches(parallel_map(self._examine, self._with_stored(jobs)), _BATCH):
             with self.store.write() as contents:
-                if contents.header.encoder != self.recognizer.model.encoder:
+                if Settings.of(contents.header).encoder != self.recognizer.model.encoder:
                     raise GalleryError("the gallery was upgraded during the import; run the import again")
                 for outcome in batch:
                     self._save(contents, outcome, report)
@@ -80,7 +82,7 @@ class Importer:
                     EncodedSample(str(image.path), *done) if done else admission.prepare(self.recognizer, image.path)
                 )
                 if not self.allow_poor:
-                    admission.check_quality(self.recognizer, sample)
+                    admission.check_quality(self.recognizer, sample.template, sample.label)
                 samples.append(sample)
             except Refusal as refusal:
                 outcome.refuse(str(image.path), refusal)

@@ -45,7 +45,7 @@ class Index:
 
     @classmethod
     def load(cls, model: Model, contents: Contents) -> Self:
-        capacity = int(contents.header.samples * (1 + _SLACK)) + _SPARE
+        capacity = int(contents.header.items * (1 + _SLACK)) + _SPARE
         storage = np.empty((capacity, model.code_size), np.uint8)
         numbers, live = np.empty(0, np.int64), np.empty(0, bool)
         empty = cls(model, contents.header, storage, model.screen(capacity), [], numbers, live)
@@ -56,15 +56,15 @@ class Index:
         then, now = self.header, contents.header
         if now == then:
             return self
-        if now.epoch != then.epoch or now.revision <= then.revision or now.samples > len(self.storage):
+        if now.epoch != then.epoch or now.revision <= then.revision or now.items > len(self.storage):
             return None
         live = self.live.copy()
         for number in contents.removed_since(then.revision):
             live[self.numbers.searchsorted(number) : self.numbers.searchsorted(number, "right")] = False
         records = list(contents.written_since(then.revision))
-        kept, added = np.count_nonzero(live), sum(record.samples for record in records)
-        checksum = int(self.numbers.sum(where=live)) + sum(record.samples * record.number for record in records)
-        if (kept + added, checksum % 2**64) != (now.samples, now.checksum):
+        kept, added = np.count_nonzero(live), sum(record.items for record in records)
+        checksum = int(self.numbers.sum(where=live)) + sum(record.items * record.number for record in records)
+        if (kept + added, checksum % 2**64) != (now.items, now.checksum):
             return None
         if len(live) + added > len(self.storage) or kept + _SPARE < (1 - _SLACK) * len(live):
             return None
@@ -72,12 +72,12 @@ class Index:
 
     def search(self, probes: np.ndarray, top: int) -> list[Candidate]:
         """The best identities, each once, by the best score between any of its samples and any probe."""
-        if not self.header.samples:
+        if not self.header.items:
             return []
         enough = top * self.most_samples  # this many rows hold `top` identities
         rows = self.screen.shortlist(probes, self.live, enough) if self.screen else np.flatnonzero(self.live)
         scores = self._scores(probes, rows)
-        if len(rows) < self.header.samples:
+        if len(rows) < self.header.items:
             # An identity's score is its best sample's, whichever of them the screen let through.
             rows = self._with_siblings(rows[np.argsort(-scores)[:enough]])
             scores = self._scores(probes, rows)
@@ -109,11 +109,11 @@ class Index:
         flat, end = self.storage.reshape(-1).data, self.codes.size
         names, numbers, most_samples = [], [], self.most_samples
         for record in records:
-            start, end = end, end + len(record.codes)
-            flat[start:end] = record.codes
-            names += [record.identity] * record.samples
-            numbers += [record.number] * record.samples
-            most_samples = max(most_samples, record.samples)
+            start, end = end, end + len(record.data)
+            flat[start:end] = record.data
+            names += [record.name] * record.items
+            numbers += [record.number] * record.items
+            most_samples = max(most_samples, record.items)
         self.names[len(self.numbers) :] = names
         if self.screen and names:
             self.screen.extend(self.storage[: len(self.names)], len(self.numbers))

@@ -4,7 +4,6 @@ import ipaddress
 import os
 import socket
 import ssl
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,17 +44,9 @@ class Address:
         host = f"[{self.host}]" if ":" in self.host else self.host
         return f"{'https' if self.tls_cert else 'http'}://{host}:{self.port}"
 
-    def listen(self, workers: int) -> list[socket.socket]:
-        """A socket for each worker, all on one port."""
+    def listen(self) -> socket.socket:
         family = socket.AF_INET6 if ":" in self.host else socket.AF_INET
         try:
-            shared = socket.create_server((self.host, self.port), family=family)  # fails if the port is in use
-            if sys.platform != "linux":
-                return [shared] * workers
-            # From a shared socket, one worker often takes a whole burst of connections, and keeps them.
-            # Linux deals them out among sockets that reuse a port.
-            with shared:
-                place = shared.getsockname()
-            return [socket.create_server(place, family=family, reuse_port=True) for _ in range(workers)]
+            return socket.create_server((self.host, self.port), family=family)
         except OSError as error:
             raise InvalidArgument(f"cannot listen at {self.url}: {os.strerror(error.errno or 0)}") from None

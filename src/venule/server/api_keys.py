@@ -9,12 +9,12 @@ from datetime import UTC, datetime
 from typing import Any
 
 from venule.errors import GalleryError
+from venule.gallery.names import checked_name
 from venule.server.roles import Role
-from venule.storage import schema
 from venule.storage.ledger import Ledger, Line
-from venule.storage.records import checked_name
-from venule.storage.store import Store
+from venule.storage.ledgers import Ledgers
 
+_TABLE = "venule_api_keys"
 FIRST_NAME = "first admin"
 _TOKEN = re.compile(r"venule_([0-9a-f]{12})_[0-9a-f]{64}")
 
@@ -42,42 +42,39 @@ class NewKey(ApiKey):
 
 
 class ApiKeys:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, ledgers: Ledgers) -> None:
+        self._ledgers = ledgers
 
     def find(self, token: str) -> ApiKey | None:
         """The key, revoked or not. Nothing is cached, so a revocation holds at once on every replica."""
         if not (parts := _TOKEN.fullmatch(token)):
             return None
         number = int(parts[1], 16)
-        with self._store.read() as contents:
-            fields = contents.ledger(schema.api_keys).get(number)
+        with self._ledgers.read(_TABLE) as ledger:
+            fields = ledger.get(number)
         return _key(number, fields) if fields and secrets.compare_digest(fields["hash"], _hash(token)) else None
 
     def all(self) -> list[ApiKey]:
-        with self._store.read() as contents:
-            return _listed(contents.ledger(schema.api_keys))
+        with self._ledgers.read(_TABLE) as ledger:
+            return _listed(ledger)
 
     def create(self, name: str, role: Role) -> NewKey:
         name = checked_name(name, "a key")
-        with self._store.write() as contents:
-            ledger = contents.ledger(schema.api_keys)
+        with self._ledgers.write(_TABLE) as ledger:
             if any(key.name == name and not key.revoked for key in _listed(ledger)):
                 raise NameTaken(f"a key named {name!r} is in use; revoke it or choose another name")
             return _add(ledger, name, role)
 
     def create_first(self) -> NewKey | None:
         """An administrator's key, unless there has ever been one. Of replicas that start together, one gets it."""
-        with self._store.write() as contents:
-            ledger = contents.ledger(schema.api_keys)
+        with self._ledgers.write(_TABLE) as ledger:
             if any(key.role is Role.ADMIN or key.name == FIRST_NAME for key in _listed(ledger)):
                 return None
             return _add(ledger, FIRST_NAME, Role.ADMIN)
 
     def revoke(self, id_or_name: str) -> ApiKey:
         wanted = checked_name(id_or_name, "a key")
-        with self._store.write() as contents:
-            ledger = contents.ledger(schema.api_keys)
+        with self._ledgers.write(_TABLE) as ledger:
             keys = _listed(ledger)
             found = [key for key in keys if key.id == wanted] or [k for k in keys if k.name == wanted and not k.revoked]
             if not found:

@@ -1,16 +1,16 @@
 """Who asked what, and the answer. It holds no image, template or score."""
 
-import threading
 import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from venule.runtime.forks import Lock
 from venule.server.api_keys import ApiKey
-from venule.storage import schema
 from venule.storage.ledger import LAST_NUMBER, Line
-from venule.storage.store import Store
+from venule.storage.ledgers import Ledgers
 
+_TABLE = "venule_audit"
 _EVENTS_AT_ONCE = 5000  # within every database's limit on a statement's parameters
 
 
@@ -29,10 +29,10 @@ class Event:
 class AuditLog:
     """Events wait in memory for `flush`, since a commit for each would cost more than the verification."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, ledgers: Ledgers) -> None:
+        self._ledgers = ledgers
         self._waiting: list[dict[str, Any]] = []
-        self._flushing = threading.Lock()
+        self._flushing = Lock()
 
     @property
     def backlog(self) -> int:
@@ -49,18 +49,17 @@ class AuditLog:
         with self._flushing:
             remaining = self.backlog
             while events := self._waiting[: min(remaining, _EVENTS_AT_ONCE)]:
-                with self._store.write() as contents:
-                    ledger = contents.ledger(schema.audit)
+                with self._ledgers.write(_TABLE) as ledger:
                     ledger.put([Line.new(*numbered) for numbered in enumerate(events, ledger.last_number() + 1)])
                 del self._waiting[: len(events)]
                 remaining -= len(events)
 
     def latest(self, limit: int, before: int | None = None) -> list[Event]:
         self.flush()
-        with self._store.read() as contents:
-            lines = contents.ledger(schema.audit).latest(limit, before or LAST_NUMBER)
+        with self._ledgers.read(_TABLE) as ledger:
+            lines = ledger.latest(limit, before or LAST_NUMBER)
         return [Event(number, datetime.fromtimestamp(fields.pop("time"), UTC), **fields) for number, _, fields in lines]
 
     def expire(self, days: int) -> None:
-        with self._store.write() as contents:
-            contents.ledger(schema.audit).expire(days)
+        with self._ledgers.write(_TABLE) as ledger:
+            ledger.expire(days)

@@ -19,7 +19,7 @@ from venule.server.service import MAX_BACKLOG, Service
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
-_CHANGES = {"enroll", "remove", "create_key", "revoke_key"}  # in the audit log before they are answered
+_CHANGES = {"enroll", "remove", "upgrade", "create_key", "revoke_key"}  # in the audit log before they are answered
 _ROUTINE = {"me", "metrics", "openapi", "gallery", "audit", "inspect", "guide"}  # in the audit log only when refused
 _BEARER = HTTPBearer(auto_error=False, scheme_name="ApiKey")  # tells OpenAPI what `_answer` checks
 _ERRORS: dict[int | str, dict[str, Any]] = {

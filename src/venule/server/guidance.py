@@ -12,7 +12,7 @@ from venule.server.guard import CurrentCall, router_for
 from venule.server.recognition import read_upload
 from venule.server.replies import Advice
 from venule.server.roles import Role
-from venule.storage.keys import Key
+from venule.storage.ledgers import Ledgers
 
 terminals = router_for(Role.TERMINAL)
 
@@ -32,19 +32,18 @@ async def guide(
         recognizer = gallery.recognizer
         guide = Guide(recognizer, minimum_quality=recognizer.model.minimum_quality if enrolling else 0)
         # Sealed, so that the guide reads only what it wrote itself, and a terminal learns no quality from it.
-        with gallery.store.read() as contents:
-            key, context = contents.key, f"guide {call.key.id}".encode()
+        purpose = f"guide {call.key.id}"
         if memory:
-            guide.recall(_unsealed(memory, key, context))
+            guide.recall(_unsealed(memory, gallery.ledgers, purpose))
         guidance = guide.update(read_upload(image), time)
-        sealed = base64.b64encode(key.seal(guide.memory(), context)).decode()
+        sealed = base64.b64encode(gallery.ledgers.seal(guide.memory(), purpose)).decode()
         return Advice(**vars(guidance), obstacle=guide.obstacle, memory=sealed)
 
     return await call.service.run(advise)
 
 
-def _unsealed(memory: str, key: Key, context: bytes) -> bytes:
+def _unsealed(memory: str, ledgers: Ledgers, purpose: str) -> bytes:
     with suppress(ValueError):
-        if content := key.unseal(base64.b64decode(memory), context):
+        if content := ledgers.unseal(base64.b64decode(memory), purpose):
             return content
     raise InvalidArgument("memory: it is not from an answer to this key; leave it out to start again")

@@ -1,4 +1,4 @@
-"""Starting, replacing and stopping the worker processes."""
+"""The worker processes. uvicorn's supervisor starts, replaces and stops them."""
 
 import multiprocessing
 import os
@@ -7,14 +7,16 @@ import socket
 import sys
 import tempfile
 import threading
+from functools import partial
 from importlib.util import find_spec
-from multiprocessing.connection import wait
-from multiprocessing.process import BaseProcess
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from venule.errors import VenuleError
 from venule.server.address import Address
 from venule.server.settings import Settings
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
 
 _EXTRA = ("fastapi", "prometheus_client", "python_multipart", "uvicorn")
 _POLICY = "default-src 'self'; img-src 'self' data: blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
@@ -26,6 +28,7 @@ UVICORN_OPTIONS: dict[str, Any] = {
     "access_log": False,  # addresses hold people's names; the audit log is encrypted
     "server_header": False,
     "timeout_graceful_shutdown": 10,
+    "timeout_worker_healthcheck": 20,  # seconds; on a small machine, a worker that is starting answers late
     "headers": [
         ("Cache-Control", "no-store"),
         ("X-Content-Type-Options", "nosniff"),
@@ -39,59 +42,46 @@ def check_extra() -> None:
         raise VenuleError("the server needs more packages: in Venule's folder, run pip install '.[server]'")
 
 
-def launch(settings: Settings, address: Address, listeners: list[socket.socket]) -> None:
-    """Serve until interrupted, with a worker for each socket. Connections wait there while a worker starts."""
-    workers: dict[BaseProcess, socket.socket] = {}
+def launch(settings: Settings, address: Address, listener: socket.socket, workers: int) -> None:
+    """Serve until interrupted. Connections wait at the socket while a worker starts."""
+    from uvicorn.config import STARTUP_FAILURE, Config
+    from uvicorn.supervisors import Multiprocess
 
-    def start(listener: socket.socket) -> None:
-        worker = multiprocessing.get_context("spawn").Process(target=_work, args=(settings, address, listener))
-        worker.start()
-        workers[worker] = listener
-
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with tempfile.TemporaryDirectory(prefix="venule-metrics-") as metrics:
+    config = Config(
+        partial(_worker_app, settings),
+        factory=True,
+        workers=workers,
+        proxy_headers=address.behind_proxy,
+        ssl_certfile=address.tls_cert,
+        ssl_keyfile=address.tls_key,
+        **UVICORN_OPTIONS,
+    )
+    with tempfile.TemporaryDirectory(prefix="venule-metrics-") as metrics, listener:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on cores that other workers need
-        try:
-            for listener in listeners:
-                start(listener)
-            while wait([worker.sentinel for worker in workers]):
-                for ended in [worker for worker in workers if not worker.is_alive()]:
-                    if (ended.exitcode or 0) > 0:  # not killed: it could not start, and another would do no better
-                        raise VenuleError("a worker could not start; the cause is above")
-                    print(f"A worker ended with status {ended.exitcode}; starting another", file=sys.stderr)
-                    start(workers.pop(ended))
-        except KeyboardInterrupt:
-            pass
-        finally:
-            for listener in listeners:
-                listener.close()
-            for worker in workers:
-                worker.terminate()
-            for worker in workers:
-                worker.join()
+        supervisor = Multiprocess(config, [listener])
+        supervisor.run()
+    if any(worker.exitcode == STARTUP_FAILURE for worker in supervisor.processes):
+        raise VenuleError("a worker could not start; the cause is above")
 
 
-def _work(settings: Settings, address: Address, listener: socket.socket) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # uvicorn handles it while it runs, and then raises it again
+def _worker_app(settings: Settings) -> "FastAPI":
     import cv2
-    import uvicorn
+    from uvicorn.config import STARTUP_FAILURE
 
     from venule.server.app import create_app
 
     cv2.setNumThreads(1)  # requests are shared out instead
+    threading.Thread(target=_follow_parent, daemon=True).start()
     try:
-        app = create_app(settings)
-    except VenuleError as error:
-        sys.exit(f"Error: {error}")
-    tls: dict[str, Any] = {"ssl_certfile": address.tls_cert, "ssl_keyfile": address.tls_key}
-    server = uvicorn.Server(uvicorn.Config(app, proxy_headers=address.behind_proxy, **tls, **UVICORN_OPTIONS))
+        return create_app(settings)
+    except Exception as error:  # any other way out would have the supervisor try again for ever
+        print(f"Error: {error if isinstance(error, VenuleError) else repr(error)}", file=sys.stderr)
+        sys.exit(STARTUP_FAILURE)
 
-    def follow_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            server.should_exit = True  # else a killed server would leave workers that hold its port
 
-    threading.Thread(target=follow_parent, daemon=True).start()
-    server.run([listener])
-    sys.exit(0 if server.started else 1)
+def _follow_parent() -> None:
+    """Or a killed server would leave workers that hold its port."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        signal.raise_signal(signal.SIGTERM)

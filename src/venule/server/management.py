@@ -7,12 +7,12 @@ from fastapi import Form, Query, Request, Response
 from fastapi.responses import JSONResponse, PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
+from venule.gallery.names import checked_name, checked_subject
 from venule.server.api_keys import ApiKey, NewKey
-from venule.server.guard import CurrentCall, router_for
+from venule.server.guard import Call, CurrentCall, router_for
 from venule.server.replies import Events, Identities, Keys, Me, Removal, Summary
 from venule.server.roles import Role
 from venule.sites import Site
-from venule.storage.records import checked_name, checked_subject
 
 Limit = Annotated[int, Query(ge=1, le=1000)]
 
@@ -42,8 +42,19 @@ async def metrics(call: CurrentCall) -> Response:
 @admins.get("/v1/gallery")
 async def gallery(call: CurrentCall) -> Summary:
     """The gallery's model and size, and the server's error rates."""
+    return await _summary(call)
+
+
+@admins.post("/v1/gallery/upgrade")
+async def upgrade(call: CurrentCall, drop_calibration: Annotated[bool, Form()] = False) -> Summary:
+    """Move to this Venule's default model. A calibration of your own stays, and with it the model that it fits."""
+    await call.service.run(lambda: call.service.gallery.upgrade(drop_calibration=drop_calibration))
+    return await _summary(call)
+
+
+async def _summary(call: Call) -> Summary:
     about, settings = await call.service.run(call.service.gallery.info), call.service.settings
-    return Summary(about.model, about.identities, about.samples, settings.fmr, settings.fpir)
+    return Summary(about.model, about.encoder, about.identities, about.samples, settings.fmr, settings.fpir)
 
 
 @admins.get("/v1/identities")

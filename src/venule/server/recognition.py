@@ -12,7 +12,8 @@ from venule.decision import Decision, threshold_for
 from venule.drawing import draw_comparison, draw_stages
 from venule.errors import Reason, Refusal, UnusableImage
 from venule.gallery import Entry, Identification, NotEnrolled
-from venule.gallery.admission import Sample, check_quality
+from venule.gallery.admission import check_quality
+from venule.gallery.names import checked_name
 from venule.images import FORMATS
 from venule.recognizer import Recognizer
 from venule.regions import Region
@@ -20,7 +21,6 @@ from venule.server.guard import Call, CurrentCall, router_for
 from venule.server.problems import Problem
 from venule.server.replies import Comparison, Error, Inspection, Verdict
 from venule.server.roles import Role
-from venule.storage.records import checked_name
 
 MAX_MEGAPIXELS = 16  # lower than the library's limit, since several images are decoded at once
 MAX_SAMPLES = 20  # a request
@@ -129,7 +129,7 @@ async def inspect(call: CurrentCall, image: UploadFile) -> Inspection:
         else:
             quality = outcome.quality
             try:
-                check_quality(recognizer, Sample("the image", outcome, b""))
+                check_quality(recognizer, outcome, "the image")
             except Refusal as poor:
                 refusal = Error(reason=poor.reason, message=poor.message)
         return Inspection(quality=quality, refusal=refusal, picture=_data_url(drawn))

@@ -68,6 +68,7 @@ class Me:
 @dataclass
 class Summary:
     model: str
+    encoder: str
     identities: int
     samples: int
     fmr: float

@@ -5,13 +5,13 @@ import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from typing import TypeVar
 
 from venule.datasets.synthetic import Studio
 from venule.errors import UnusableImage, VenuleError
 from venule.gallery import Gallery
-from venule.images import load_grey
-from venule.regions import find_region
+from venule.recognizer import Recognizer
 from venule.server.api_keys import ApiKeys
 from venule.server.audit import AuditLog
 from venule.server.capacity import Capacity
@@ -31,20 +31,20 @@ _EXPIRY_SECONDS = 3600
 class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.gallery = Gallery.open(settings.location, key_file=settings.key_file)
-        store = self.gallery.store
-        self.keys, self.audit, self.throttle = ApiKeys(store), AuditLog(store), Throttle(store)
+        self.gallery = Gallery.open(settings.location, key_file=settings.key_file, model=settings.model)
+        ledgers = self.gallery.ledgers
+        self.keys, self.audit, self.throttle = ApiKeys(ledgers), AuditLog(ledgers), Throttle(ledgers)
         self.capacity, self.metrics = Capacity(settings.max_upload_mb), Metrics()
         self.healthy = True
         self._threads = ThreadPoolExecutor(_THREADS)
         self._next_expiry = time.monotonic()
+        self._warm_up()
 
     async def run(self, work: Callable[[], Result]) -> Result:
         return await asyncio.get_running_loop().run_in_executor(self._threads, work)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        self._warm_up()
         upkeep = asyncio.create_task(self._keep_up())
         yield
         upkeep.cancel()
@@ -59,12 +59,13 @@ class Service:
             log.error("%d audit events are not yet written: %s", self.audit.backlog, error)
 
     def _warm_up(self) -> None:
-        """Load the model and compile its kernels now, rather than while the first person waits at a door."""
+        """Load the model, its kernels and the index now, rather than while the first person waits at a door."""
         recognizer = self.gallery.recognizer
+        self.gallery.load_index()
         with suppress(UnusableImage):
-            frame = load_grey(Studio(recognizer.site, difficulty=0).images(0, 1)[0])
-            codes = recognizer.model.encode(find_region(frame, recognizer.site)).reshape(1, -1).copy()
-            recognizer.model.scores(codes, codes)
+            frame = Studio(recognizer.site, difficulty=0).images(0, 1)[0]
+            region = Recognizer(recognizer.site, recognizer.model).region(frame)
+            self.gallery.identify(recognizer.encode(replace(region, cropped=recognizer.cropped)))
 
     async def _keep_up(self) -> None:
         while True:

@@ -15,6 +15,7 @@ class Settings:
     fpir: float = DEFAULT_FPIR
     max_upload_mb: int = DEFAULT_UPLOAD_MB
     audit_days: int | None = None  # None keeps everything
+    model: str | None = None  # a class of the user's own, which each worker must import
 
     def __post_init__(self) -> None:
         for rate in (self.fmr, self.fpir):

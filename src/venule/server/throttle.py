@@ -3,17 +3,15 @@
 import math
 import time
 from collections.abc import Callable
-from hashlib import blake2b
 from typing import Any, NamedTuple, TypeVar
 
 from venule.server.problems import try_later
-from venule.storage import schema
-from venule.storage.contents import Contents
 from venule.storage.ledger import Line
-from venule.storage.store import Store
+from venule.storage.ledgers import Ledgers
 
 Outcome = TypeVar("Outcome")
 
+_TABLE = "venule_failures"
 _FIRST_WAIT = 5  # seconds; each further failure doubles it
 _REMEMBERED_DAYS = 1
 
@@ -30,19 +28,20 @@ IDENTIFICATION = Policy(10, 60)  # gentler, since it holds up everyone at that t
 class Throttle:
     """The counts are in the gallery, so they hold across workers, replicas and restarts."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, ledgers: Ledgers) -> None:
+        self._ledgers = ledgers
 
     def attempt(self, key_id: str, identity: str | None, decide: Callable[[], Outcome]) -> Outcome:
         """Call `decide`, whose result is false for a failure, unless the key must wait. A search has no identity."""
         policy = IDENTIFICATION if identity is None else VERIFICATION
-        with self._store.read() as contents:
-            failures = _failures(contents.ledger(schema.failures).get(_number(contents, key_id, identity)), policy)
+        counted_by = f"{key_id}{identity or ''}"
+        with self._ledgers.read(_TABLE) as ledger:
+            failures = _failures(ledger.get(ledger.number_for(counted_by)), policy)
         outcome = decide()
         if outcome and not failures:
             return outcome
-        with self._store.write() as contents:
-            ledger, number = contents.ledger(schema.failures), _number(contents, key_id, identity)
+        with self._ledgers.write(_TABLE) as ledger:
+            number = ledger.number_for(counted_by)
             failures = _failures(ledger.get(number), policy)  # again, since other tries may have run beside this one
             if outcome:
                 ledger.delete([number])
@@ -51,13 +50,8 @@ class Throttle:
         return outcome
 
     def expire(self) -> None:
-        with self._store.write() as contents:
-            contents.ledger(schema.failures).expire(_REMEMBERED_DAYS)
-
-
-def _number(contents: Contents, key_id: str, identity: str | None) -> int:
-    digest = blake2b(f"{key_id}{identity or ''}".encode(), key=contents.key.secret, person=b"venule tries")
-    return int.from_bytes(digest.digest()[:7])
+        with self._ledgers.write(_TABLE) as ledger:
+            ledger.expire(_REMEMBERED_DAYS)
 
 
 def _failures(fields: dict[str, Any] | None, policy: Policy) -> int:

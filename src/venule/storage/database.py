@@ -2,9 +2,8 @@
 
 import os
 import sqlite3
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import sqlalchemy as sql
@@ -12,10 +11,12 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from venule.errors import GalleryError, InvalidArgument
+from venule.runtime.forks import Lock, unforked
 from venule.storage.keys import PathLike
 
 PAGE_SIZE = 2048
 _PATIENCE = 60  # seconds to wait for another writer
+_IMPATIENCE = 0.05  # seconds, for a write that can as well be left for later
 _PENDING_BYTES = 2**28  # SQLite shuts readers out once a transaction's changes no longer stay in memory
 _WRITE_LOCK = int.from_bytes(b"venule")
 
@@ -33,7 +34,7 @@ class Database:
         else:
             self.path = Path(location).expanduser().absolute()
             self.name, self._engine = location, _sqlite(self.path)
-        self._writer = threading.Lock()  # threads queue here rather than poll the database
+        self._writer = Lock()  # threads queue here rather than poll the database
         self._process = os.getpid()
 
     def make_file(self) -> None:
@@ -49,13 +50,15 @@ class Database:
             raise GalleryError(f"{self.name} cannot be created: {error.strerror}") from None
 
     @contextmanager
-    def transaction(self, write: bool = False) -> Iterator[sql.Connection]:
+    def transaction(self, write: bool = False, wait: bool = True) -> Iterator[sql.Connection]:
+        if not wait and self._writer.locked():
+            raise GalleryError(f"{self.name} is being written to")
         if self._process != os.getpid():  # forked: the pooled connections are the parent's
             self._process = os.getpid()
             self._engine.dispose(close=False)
         try:
-            with self._writer if write else nullcontext(), self._engine.begin() as connection:
-                for statement in self._opening(write):
+            with self._writer if write else unforked(), self._engine.begin() as connection:
+                for statement in self._opening(write, _PATIENCE if wait else _IMPATIENCE):
                     connection.exec_driver_sql(statement)
                 yield connection
         except DBAPIError as error:
@@ -66,10 +69,11 @@ class Database:
     def close(self) -> None:
         self._engine.dispose()
 
-    def _opening(self, write: bool) -> list[str]:
+    def _opening(self, write: bool, patience: float) -> list[str]:
         if self.path and write:
             # The default rollback journal, unlike a write-ahead log, leaves one complete file and no old pages.
-            settings = [f"page_size = {PAGE_SIZE}", "synchronous = EXTRA", "secure_delete = ON"]
+            settings = [f"busy_timeout = {1000 * patience:.0f}"]
+            settings += [f"page_size = {PAGE_SIZE}", "synchronous = EXTRA", "secure_delete = ON"]
             # SQLite also reads the number's lowest byte as on or off.
             settings += [f"cache_spill = {_PENDING_BYTES // PAGE_SIZE}", "cache_spill = ON"]
             return [*(f"PRAGMA {setting}" for setting in settings), "BEGIN IMMEDIATE"]
@@ -78,7 +82,7 @@ class Database:
         if write:
             return [
                 "SET TRANSACTION ISOLATION LEVEL READ COMMITTED",
-                f"SET LOCAL lock_timeout = '{_PATIENCE}s'",
+                f"SET LOCAL lock_timeout = '{patience}s'",
                 f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})",
             ]
         return ["SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"]

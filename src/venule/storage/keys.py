@@ -3,8 +3,6 @@
 import os
 import re
 import secrets
-import tempfile
-from collections.abc import Iterable
 from hashlib import blake2b
 from pathlib import Path
 from typing import TypeAlias
@@ -14,6 +12,7 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from venule.errors import GalleryError
+from venule.runtime.files import write_atomically
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -89,7 +88,7 @@ class Keyring:
         if not self._text and not path.exists():
             try:
                 path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                write_private(path, [f"{offer.secret.hex()}\n".encode()])
+                write_atomically(path, f"{offer.secret.hex()}\n".encode(), private=True)
             except OSError as error:
                 raise GalleryError(f"the key cannot be saved as {path}: {error.strerror}") from None
         return self._read(offer.id)[0]
@@ -105,22 +104,3 @@ class Keyring:
         if not words or not all(re.fullmatch("[0-9a-fA-F]{64}", word) for word in words):
             raise GalleryError(f"{self.source(key_id)} holds no key: one is 64 hex digits (`openssl rand -hex 32`)")
         return [Key(bytes.fromhex(word)) for word in words]
-
-
-def write_private(path: Path, pieces: Iterable[bytes]) -> None:
-    """Write a file that only its owner can read. It appears whole or not at all, and survives a power cut."""
-    descriptor, draft = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.writelines(pieces)
-            file.flush()
-            os.fsync(descriptor)
-        Path(draft).replace(path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
-    if os.name == "posix":
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)

@@ -1,13 +1,15 @@
-"""Small numbered documents that are sealed like the identities: the server's API keys, audit log and failures."""
+"""Tables of small numbered documents, sealed like the records."""
 
 import json
 import time
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, cached_property
+from hashlib import blake2b
 from typing import Any, NamedTuple, Self
 
 import sqlalchemy as sql
 
+from venule.storage import schema
 from venule.storage.keys import Key
 from venule.storage.schema import tampered
 
@@ -27,20 +29,26 @@ class Line(NamedTuple):
 
 
 class Ledger:
-    """One of `schema.LEDGERS` during one transaction."""
+    """A ledger during one transaction. It reads as empty until its first line creates its table."""
 
-    def __init__(self, connection: sql.Connection, table: sql.Table, key: Key, epoch: str) -> None:
-        self._connection, self._table, self._key, self._epoch = connection, table, key, epoch
+    def __init__(self, connection: sql.Connection, name: str, key: Key, epoch: str, known: set[str]) -> None:
+        """`known` holds the ledgers that are known to exist, which saves asking the database."""
+        self._connection, self._table, self._key, self._epoch = connection, schema.ledger(name), key, epoch
+        self._known = known
+
+    def number_for(self, text: str) -> int:
+        """A line's number that tells nothing of the text to anyone without the key. A rekey changes it."""
+        return int.from_bytes(blake2b(text.encode(), key=self._key.secret, person=b"venule tries").digest()[:7])
 
     def get(self, number: int) -> dict[str, Any] | None:
-        row = self._connection.execute(_by_number(self._table), {"row": number}).first()
-        return self._unsealed(*row).fields if row else None
+        rows = self._rows(_by_number(self._table), row=number)
+        return self._unsealed(*rows[0]).fields if rows else None
 
     def latest(self, limit: int, before: int = LAST_NUMBER) -> list[Line]:
         """By falling number."""
         number = self._table.c.number
         query = self._table.select().where(number < before).order_by(number.desc()).limit(limit)
-        return [self._unsealed(*row) for row in self._connection.execute(query).all()]
+        return [self._unsealed(*row) for row in self._rows(query)]
 
     def pages(self) -> Iterator[list[Line]]:
         before = LAST_NUMBER
@@ -49,20 +57,38 @@ class Ledger:
             before = lines[-1].number
 
     def last_number(self) -> int:
-        return self._connection.scalar(sql.select(sql.func.max(self._table.c.number))) or 0
+        rows = self._rows(sql.select(sql.func.max(self._table.c.number)))
+        return (rows[0][0] or 0) if rows else 0
 
     def put(self, lines: Sequence[Line]) -> None:
         """Add lines, or replace those with the same numbers."""
+        if not self._exists:
+            self._table.create(self._connection, checkfirst=True)
+            self._exists = True
         self.delete([line.number for line in lines])
         rows = [{"number": line.number, "day": line.day, "sealed": self._sealed(line)} for line in lines]
         self._connection.execute(self._table.insert(), rows)
 
     def delete(self, numbers: Sequence[int]) -> None:
-        self._connection.execute(self._table.delete().where(self._table.c.number.in_(numbers)))
+        self._delete(self._table.c.number.in_(numbers))
 
     def expire(self, days: int) -> None:
         """Delete the lines written more than this many whole days ago."""
-        self._connection.execute(self._table.delete().where(self._table.c.day < _today() - days))
+        self._delete(self._table.c.day < _today() - days)
+
+    @cached_property
+    def _exists(self) -> bool:
+        name = self._table.name
+        if name not in self._known and sql.inspect(self._connection).has_table(name):
+            self._known.add(name)
+        return name in self._known
+
+    def _rows(self, query: sql.Select, **parameters: int) -> Sequence[sql.Row]:
+        return self._connection.execute(query, parameters).all() if self._exists else []
+
+    def _delete(self, which: sql.ColumnElement[bool]) -> None:
+        if self._exists:
+            self._connection.execute(self._table.delete().where(which))
 
     def _sealed(self, line: Line) -> bytes:
         message = json.dumps(line.fields).encode()

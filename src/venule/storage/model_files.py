@@ -7,7 +7,7 @@ from pathlib import Path
 import platformdirs
 
 from venule.errors import GalleryError
-from venule.storage.keys import write_private
+from venule.runtime.files import write_atomically
 
 LARGEST_INSIDE = 2**24  # bytes
 _NAMED = b"sha256 "  # no model file starts like this
@@ -33,7 +33,7 @@ class ModelFiles:
         try:
             if not path.exists() or path.read_bytes() != model:
                 path.parent.mkdir(parents=True, exist_ok=True)
-                write_private(path, [model])
+                write_atomically(path, model, private=True)
         except OSError as error:
             raise GalleryError(f"the gallery's model cannot be saved as {path}: {error.strerror}") from None
         return row

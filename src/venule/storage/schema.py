@@ -1,6 +1,6 @@
-"""The tables, and the steps that bring older ones up to date. Every `sealed` column is encrypted."""
+"""The tables. Every `sealed` column is encrypted."""
 
-from collections.abc import Callable
+from functools import cache
 
 import sqlalchemy as sql
 from sqlalchemy import Column, Integer, LargeBinary, String, Table
@@ -9,6 +9,7 @@ from venule.errors import GalleryError
 
 # SQLite only uses a primary key as the row's own number if its type is spelled INTEGER.
 _Number = sql.BigInteger().with_variant(Integer, "sqlite")
+_PREFIX = "venule_"
 
 tables = sql.MetaData()
 header = Table(
@@ -19,8 +20,8 @@ header = Table(
     Column("sealed", LargeBinary, nullable=False),
 )
 model = Table("venule_model", tables, Column("sealed", LargeBinary, nullable=False))
-# A row an identity, with its name and all of its codes. `number` is the revision that wrote it.
-identities = Table(
+# `number` is the revision that wrote the record.
+records = Table(
     "venule_identities",
     tables,
     Column("number", _Number, primary_key=True, autoincrement=False),
@@ -28,7 +29,8 @@ identities = Table(
     Column("subject_tag", Integer, index=True),
     Column("sealed", LargeBinary, nullable=False),
 )
-regions = Table(
+# What is kept with a record but seldom read.
+attachments = Table(
     "venule_regions",
     tables,
     Column("number", _Number, primary_key=True, autoincrement=False),
@@ -43,44 +45,25 @@ removals = Table(
 )
 
 
-def _ledger(name: str) -> Table:
+@cache
+def ledger(name: str) -> Table:
+    """The table of a ledger. Whoever keeps one names it, and its first line creates it."""
+    assert name.startswith(_PREFIX)
     number = Column("number", _Number, primary_key=True, autoincrement=False)
     day = Column("day", Integer, nullable=False, index=True)  # of writing, so that old rows expire unread
-    return Table(name, tables, number, day, Column("sealed", LargeBinary, nullable=False))
+    return Table(name, sql.MetaData(), number, day, Column("sealed", LargeBinary, nullable=False))
 
 
-# What the server keeps.
-api_keys, audit, failures = _ledger("venule_api_keys"), _ledger("venule_audit"), _ledger("venule_failures")
-LEDGERS = {table.name: table for table in (api_keys, audit, failures)}
-
-# MIGRATIONS[0] takes version 1 to version 2, and so on. New galleries start at the latest version.
-MIGRATIONS: list[Callable[[sql.Connection], None]] = []
+def ledger_names(connection: sql.Connection) -> list[str]:
+    """Ledgers are known by their columns, so a backup or a rekey carries them whoever keeps them."""
+    database = sql.inspect(connection)
+    return [
+        name
+        for name in sorted(database.get_table_names())
+        if name.startswith(_PREFIX)
+        and [column["name"] for column in database.get_columns(name)] == ledger(name).columns.keys()
+    ]
 
 
 def tampered(what: str) -> GalleryError:
     return GalleryError(f"{what} of the gallery is damaged or was tampered with; restore a backup")
-
-
-def latest_version() -> int:
-    return 1 + len(MIGRATIONS)
-
-
-def stored_version(connection: sql.Connection) -> int | None:
-    """None where the database holds no gallery."""
-    if not sql.inspect(connection).has_table(header.name):
-        return None
-    return check_version(connection.scalar(sql.select(header.c.schema_version)))
-
-
-def check_version(version: object) -> int:
-    if not isinstance(version, int) or version < 1:
-        raise tampered("the header")
-    if version > latest_version():
-        raise GalleryError(f"the gallery has schema version {version}, from a newer Venule; upgrade Venule to open it")
-    return version
-
-
-def migrate(connection: sql.Connection) -> None:
-    for step in MIGRATIONS[(stored_version(connection) or 1) - 1 :]:
-        step(connection)
-    connection.execute(header.update().values(schema_version=latest_version()))

@@ -1,0 +1,23 @@
+"""What may name an identity, a subject, a camera or an API key."""
+
+import unicodedata
+
+from venule.errors import InvalidArgument
+
+MAX_NAME_LENGTH = 255
+
+
+def checked_name(name: object, role: str = "an identity") -> str:
+    """The name in composed form, so that an accent finds the same person however it was typed."""
+    if not isinstance(name, str) or not name.strip():
+        raise InvalidArgument(f"{role} is named by text that is not blank; got {name!r:.60}")
+    name = unicodedata.normalize("NFC", name)
+    if len(name) > MAX_NAME_LENGTH:
+        raise InvalidArgument(f"the name of {role} has at most {MAX_NAME_LENGTH} characters; got {len(name)}")
+    if any(unicodedata.category(character) in ("Cc", "Cs") for character in name):
+        raise InvalidArgument(f"the name of {role} cannot hold control characters or invalid text; got {name!r}")
+    return name
+
+
+def checked_subject(subject: object) -> str | None:
+    return None if subject is None else checked_name(subject, "a subject")
