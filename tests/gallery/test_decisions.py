@@ -57,7 +57,7 @@ def test_an_empty_gallery_knows_nobody(gallery, script):
 
 def test_searches_follow_another_writer_as_a_plain_dictionary_does(location, script):
     rng = np.random.default_rng(0)
-    script.table = rng.permutation(10**6).reshape(1000, 1000).astype(np.float32)
+    script.table = rng.permutation(10**6).reshape(1000, 1000).astype(np.float32) / 2**22  # too low for any discount
     expected, numbers = {}, iter(range(999))
     with Gallery.create(location) as writer, Gallery.open(location) as reader:
         for step in range(150):

@@ -43,6 +43,14 @@ def synthesize(
     identities: Annotated[int, typer.Option(min=1)] = 20,
     samples: Annotated[int, typer.Option(min=1, max=1000, help="Frames of each identity.")] = 6,
     difficulty: Annotated[float, typer.Option(help="From 0, a clean rig with careful users, to 1.")] = 0.3,
+    rig: Annotated[
+        str,
+        typer.Option(
+            help="ordinary; varied, any that people build (close-ups, windows, housings, colour); "
+            "bare, the whole body on a plain ground; or close, the site alone."
+        ),
+    ] = "ordinary",
+    resolution: Annotated[float, typer.Option(help="Scales the frames' sides, from 0.2 to 4.")] = 1.0,
     masks: Annotated[bool, typer.Option(help="Also write each frame's true mask, under masks/.")] = True,
     seed: SeedOption = 0,
     as_json: JsonOption = False,
@@ -50,7 +58,7 @@ def synthesize(
     """Write synthetic raw frames and their manifest."""
     from venule.datasets.synthetic import Studio
 
-    studio = Studio(site, seed, difficulty)
+    studio = Studio(site, seed, difficulty, rig, resolution)
     make_folder(folder)
     with progress_bars() as progress:
         manifest = studio.write(folder, identities, samples, masks, progress)

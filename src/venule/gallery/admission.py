@@ -11,6 +11,7 @@ from venule.decision import DEFAULT_FMR, DEFAULT_FPIR, threshold_for
 from venule.errors import EnrollmentRefused, InvalidArgument, Reason
 from venule.gallery.records import codes_of
 from venule.gallery.results import Candidate
+from venule.gallery.witnesses import Witnesses
 from venule.models import Model
 from venule.recognizer import Encodable, Recognizer
 from venule.regions import Region
@@ -114,14 +115,16 @@ def check_agreement(
         raise disagreement(identity, outside, stored)
 
 
-def lookalikes(index: Index, identity: str, codes: np.ndarray, fpir: float = DEFAULT_FPIR) -> list[Candidate]:
+def lookalikes(
+    index: Index, witnesses: Witnesses, identity: str, person: str, codes: np.ndarray, fpir: float = DEFAULT_FPIR
+) -> list[Candidate]:
     """The other names that identification would give to these codes, likeliest first."""
     threshold = threshold_for(fpir, index.header.items)
-    return [found for found in index.search(codes, top=10) if found.identity != identity and found.score >= threshold]
+    return witnesses.search(index, codes, top=10, own=(identity, person), least=threshold)
 
 
-def check_unique(index: Index, identity: str, codes: np.ndarray) -> None:
-    if others := lookalikes(index, identity, codes):
+def check_unique(index: Index, witnesses: Witnesses, identity: str, person: str, codes: np.ndarray) -> None:
+    if others := lookalikes(index, witnesses, identity, person, codes):
         message = f"this is already enrolled as {others[0].identity!r}, with score {others[0].score:.1f}"
         raise EnrollmentRefused(Reason.DUPLICATE, message)
 

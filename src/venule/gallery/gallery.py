@@ -12,9 +12,10 @@ from venule.errors import GalleryError, InvalidArgument
 from venule.gallery import admission
 from venule.gallery.importing import Importer
 from venule.gallery.names import checked_name, checked_subject
-from venule.gallery.records import MIGRATIONS, NotEnrolled, Settings, codes_of, enrolled, entry_of
+from venule.gallery.records import MIGRATIONS, NotEnrolled, Settings, enrolled, entry_of
 from venule.gallery.results import Duplicate, Entry, GalleryInfo, Identification, ImportReport
 from venule.gallery.upgrade import upgrade
+from venule.gallery.witnesses import Witnesses
 from venule.models import ModelSource, load_model, saved
 from venule.recognizer import Encodable, EncodingWorkers, Recognizer
 from venule.runtime.forks import Lock
@@ -41,6 +42,7 @@ class Gallery:
         self._store = store
         self._loaded: tuple[str, Recognizer] | None = None  # with the epoch that it belongs to
         self._index: Index | None = None
+        self._witnesses: Witnesses | None = None
         self._indexing = Lock()
 
     @classmethod
@@ -128,8 +130,9 @@ class Gallery:
                 admission.check_agreement(recognizer, identity, samples, stored)
             if samples and not allow_duplicate:
                 codes = recognizer.stack([sample.template for sample in samples])
-                _, index = self._current_index()
-                admission.check_unique(index, identity, codes)
+                _, index, witnesses = self._current_index()
+                person = subject or (stored.group if stored else None) or identity
+                admission.check_unique(index, witnesses, identity, person, codes)
             return entry_of(admission.merge(contents, stored, identity, subject, samples))
 
     def threshold(self, identity: str, fmr: float = DEFAULT_FMR) -> float:
@@ -145,17 +148,17 @@ class Gallery:
         """Whether the image shows this identity. A share `fmr` of strangers pass, however many samples it has."""
         with self._store.read() as contents:
             record, recognizer = enrolled(contents, identity), self._recognizer(contents)
+            witnesses = self._current_witnesses(recognizer, contents)
         threshold = threshold_for(fmr, record.items)
-        scores = recognizer.model.scores(recognizer.stack([recognizer.encode(image)]), codes_of(record))
-        return Decision(float(scores.max()), threshold)
+        return Decision(witnesses.verify(recognizer.stack([recognizer.encode(image)]), record), threshold)
 
     def identify(self, image: Encodable, top: int = 5, fpir: float = DEFAULT_FPIR) -> Identification:
         """Who the image shows, if anyone. A stranger is named with a chance of `fpir`, at any gallery size."""
         if not isinstance(top, Integral) or top < 1:
             raise InvalidArgument(f"top is a number of candidates, 1 or more; got {top!r}")
-        recognizer, index = self._current_index()
+        recognizer, index, witnesses = self._current_index()
         threshold = threshold_for(fpir, index.header.items)
-        return Identification(index.search(recognizer.stack([recognizer.encode(image)]), top), threshold)
+        return Identification(witnesses.search(index, recognizer.stack([recognizer.encode(image)]), top), threshold)
 
     def remove(self, identity: str | None = None, *, subject: str | None = None) -> list[str]:
         """Erase one identity, or all of a subject's. Returns their names."""
@@ -215,10 +218,10 @@ class Gallery:
 
     def duplicates(self, fpir: float = DEFAULT_FPIR, progress: Progress = no_progress) -> list[Duplicate]:
         """Pairs of names that identification confuses, likeliest first. It costs one search an identity."""
-        _, index = self._current_index()
+        _, index, witnesses = self._current_index()
         pairs: dict[tuple[str, ...], float] = {}
-        for done, (identity, codes) in enumerate(index.identities(), 1):
-            for other in admission.lookalikes(index, identity, codes, fpir):
+        for done, (identity, person, codes) in enumerate(index.identities(), 1):
+            for other in admission.lookalikes(index, witnesses, identity, person, codes, fpir):
                 pair = tuple(sorted((identity, other.identity)))
                 pairs[pair] = max(other.score, pairs.get(pair, 0))
             progress("Searching for duplicates", done, index.header.records)
@@ -253,7 +256,7 @@ class Gallery:
 
     def close(self) -> None:
         self._store.close()
-        self._index = None
+        self._index = self._witnesses = None
 
     def __contains__(self, identity: str) -> bool:
         with self._store.read() as contents:
@@ -283,10 +286,16 @@ class Gallery:
             loaded = self._loaded = header.epoch, recognizer
         return loaded[1]
 
-    def _current_index(self) -> tuple[Recognizer, Index]:
+    def _current_witnesses(self, recognizer: Recognizer, contents: Contents) -> Witnesses:
+        witnesses = self._witnesses
+        if witnesses is None or not witnesses.are_those_of(contents):
+            witnesses = self._witnesses = Witnesses(recognizer.model, contents)
+        return witnesses
+
+    def _current_index(self) -> tuple[Recognizer, Index, Witnesses]:
         # The lock is taken before the transaction, so that no thread brings an older view than the index has.
         with self._indexing, self._store.read() as contents:
             recognizer = self._recognizer(contents)
             self._index = self._index and self._index.updated(contents)  # a stale one is freed before the load
             self._index = self._index or Index.load(recognizer.model, contents)
-            return recognizer, self._index
+            return recognizer, self._index, self._current_witnesses(recognizer, contents)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -22,6 +22,23 @@ class Candidate:
     score: float  # the best of the identity's samples
 
 
+class Hit(NamedTuple):
+    """An identity, and the pair of a probe and one of its samples that scores best."""
+
+    identity: str
+    person: str
+    samples: int
+    score: float
+    probe: int
+    code: np.ndarray
+
+    @classmethod
+    def best(cls, identity: str, person: str, codes: np.ndarray, scores: np.ndarray) -> Self:
+        """From the identity's codes, and their scores [probes, codes]."""
+        probe, sample = divmod(int(scores.argmax()), len(codes))
+        return cls(identity, person, len(codes), float(scores[probe, sample]), probe, codes[sample])
+
+
 @dataclass(frozen=True)
 class Index:
     """A gallery at one revision. An index never changes, so threads search it without a lock.
@@ -35,6 +52,7 @@ class Index:
     storage: np.ndarray  # uint8 [capacity, code size]
     screen: Screen | None
     names: list[str]  # of each row; later indexes append to it
+    people: list[str]  # likewise
     numbers: np.ndarray  # of each row's record, rising
     live: np.ndarray  # bool: false for the rows of removed records
     most_samples: int = 1
@@ -48,7 +66,7 @@ class Index:
         capacity = int(contents.header.items * (1 + _SLACK)) + _SPARE
         storage = np.empty((capacity, model.code_size), np.uint8)
         numbers, live = np.empty(0, np.int64), np.empty(0, bool)
-        empty = cls(model, contents.header, storage, model.screen(capacity), [], numbers, live)
+        empty = cls(model, contents.header, storage, model.screen(capacity), [], [], numbers, live)
         return empty._extended(contents.records())
 
     def updated(self, contents: Contents) -> Self | None:
@@ -70,51 +88,55 @@ class Index:
             return None
         return replace(self, header=now, live=live)._extended(records)
 
-    def search(self, probes: np.ndarray, top: int) -> list[Candidate]:
+    def search(self, probes: np.ndarray, top: int) -> list[Hit]:
         """The best identities, each once, by the best score between any of its samples and any probe."""
         if not self.header.items:
             return []
         enough = top * self.most_samples  # this many rows hold `top` identities
-        rows = self.screen.shortlist(probes, self.live, enough) if self.screen else np.flatnonzero(self.live)
+        rows = np.sort(self.screen.shortlist(probes, self.live, enough)) if self.screen else np.flatnonzero(self.live)
         scores = self._scores(probes, rows)
+        numbers = self._best_records(rows, scores.max(axis=0), enough)[:top]
+        starts, stops = self.numbers.searchsorted(numbers), self.numbers.searchsorted(numbers, "right")
         if len(rows) < self.header.items:
             # An identity's score is its best sample's, whichever of them the screen let through.
-            rows = self._with_siblings(rows[np.argsort(-scores)[:enough]])
+            rows = np.sort(np.concatenate(list(map(np.arange, starts, stops))))
             scores = self._scores(probes, rows)
-        if enough < len(rows):
-            best = np.argpartition(-scores, enough)[:enough]
-            rows, scores = rows[best], scores[best]
-        found: dict[str, float] = {}
-        for at in np.lexsort((rows, -scores)):
-            found.setdefault(self.names[rows[at]], float(scores[at]))
-        return [Candidate(*candidate) for candidate in list(found.items())[:top]]
+        hits = [
+            Hit.best(self.names[start], self.people[start], self.storage[start:stop], scores[:, at : at + stop - start])
+            for start, stop, at in zip(starts, stops, rows.searchsorted(starts), strict=True)
+        ]
+        return sorted(hits, key=lambda hit: -hit.score)
 
-    def identities(self) -> Iterator[tuple[str, np.ndarray]]:
-        """Each name with its codes."""
-        for name, rows in groupby(np.flatnonzero(self.live), self.names.__getitem__):
-            yield name, self.codes[list(rows)]
+    def identities(self) -> Iterator[tuple[str, str, np.ndarray]]:
+        """Each name with its person and its codes."""
+        for name, group in groupby(np.flatnonzero(self.live), self.names.__getitem__):
+            rows = list(group)
+            yield name, self.people[rows[0]], self.codes[rows]
 
     def _scores(self, probes: np.ndarray, rows: np.ndarray) -> np.ndarray:
         if 2 * len(rows) > len(self.live):  # picking so many out would cost more memory than it saves time
-            return self.model.scores(probes, self.codes).max(axis=0)[rows]
-        return self.model.scores(probes, self.storage[rows]).max(axis=0)
+            return self.model.scores(probes, self.codes)[:, rows]
+        return self.model.scores(probes, self.storage[rows])
 
-    def _with_siblings(self, rows: np.ndarray) -> np.ndarray:
-        """Every row of these rows' records."""
-        numbers = np.unique(self.numbers[rows])
-        starts, stops = self.numbers.searchsorted(numbers), self.numbers.searchsorted(numbers, "right")
-        return np.concatenate([np.arange(start, stop) for start, stop in zip(starts, stops, strict=True)])
+    def _best_records(self, rows: np.ndarray, scores: np.ndarray, enough: int) -> list[int]:
+        """The numbers of the records that hold the `enough` best rows, best first."""
+        if enough < len(rows):
+            best = np.argpartition(-scores, enough)[:enough]
+            rows, scores = rows[best], scores[best]
+        return list(dict.fromkeys(self.numbers[rows[np.lexsort((rows, -scores))]].tolist()))
 
     def _extended(self, records: Iterable[Record]) -> Self:
         flat, end = self.storage.reshape(-1).data, self.codes.size
-        names, numbers, most_samples = [], [], self.most_samples
+        names, people, numbers, most_samples = [], [], [], self.most_samples
         for record in records:
             start, end = end, end + len(record.data)
             flat[start:end] = record.data
             names += [record.name] * record.items
+            people += [person_of(record)] * record.items
             numbers += [record.number] * record.items
             most_samples = max(most_samples, record.items)
         self.names[len(self.numbers) :] = names
+        self.people[len(self.numbers) :] = people
         if self.screen and names:
             self.screen.extend(self.storage[: len(self.names)], len(self.numbers))
         return replace(
@@ -123,3 +145,8 @@ class Index:
             live=np.append(self.live, np.ones(len(numbers), bool)),
             most_samples=most_samples,
         )
+
+
+def person_of(record: Record) -> str:
+    """Its subject, or failing that the identity itself."""
+    return record.group or record.name

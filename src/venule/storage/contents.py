@@ -1,11 +1,13 @@
 """A gallery's rows during one transaction. Everything is sealed on its way in and checked on its way out."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import Any, TypeAlias, TypeVar
 
 import sqlalchemy as sql
 
+from venule.errors import GalleryError
 from venule.storage import schema
 from venule.storage.database import PAGE_SIZE
 from venule.storage.keys import Key
@@ -21,6 +23,8 @@ _NUMBER = sql.bindparam("row", type_=sql.BigInteger)
 _BY_NAME = records.select().where(records.c.name_tag == sql.bindparam("tag"))
 _BY_GROUP = records.select().where(records.c.subject_tag == sql.bindparam("tag"))
 _FOLLOWING = records.select().where(records.c.number > _NUMBER).order_by("number").limit(_ROWS_AT_ONCE)
+_NEWEST = records.select().order_by(records.c.number.desc()).limit(sql.bindparam("count"))
+_SHUFFLED = records.select().order_by("name_tag").limit(sql.bindparam("count"))  # the tags are keyed hashes
 _ATTACHMENTS = sql.select(attachments.c.sealed).where(attachments.c.number == _NUMBER)
 _REMOVAL = sql.select(removals.c.revision).where(removals.c.number == _NUMBER)
 HEADER_CONTEXT = b"header"
@@ -52,6 +56,20 @@ class Contents:
 
     def of_group(self, group: str) -> list[Record]:
         return [record for record in self._select(_BY_GROUP, tag=self.key.tag(group)) if record.group == group]
+
+    def some(self, newest: int, count: int) -> list[Record]:
+        """Up to `count` records, quickly at any size: the `newest` latest, and others as if at random.
+
+        A damaged row is passed over, so that it stops only the calls that need it.
+        """
+        rows = {}
+        for query, limit in ((_NEWEST, newest), (_SHUFFLED, count)):
+            rows |= {row.number: row for row in self._connection.execute(query, {"count": limit})}
+        found = []
+        for row in islice(rows.values(), count):
+            with suppress(GalleryError):
+                found.append(self._record(*row))
+        return found
 
     def written_since(self, revision: int) -> Iterator[Record]:
         """In the order of their numbers."""
@@ -114,10 +132,10 @@ class Contents:
         self._connection.execute(schema.header.update(), {"key_id": self.key.id, "sealed": sealed})
 
     def _select(self, query: sql.Select, **parameters: int) -> list[Record]:
-        return [
-            Record.from_bytes(self._unseal(sealed, f"identity row {number}", name_tag, group_tag), number)
-            for number, name_tag, group_tag, sealed in self._connection.execute(query, parameters).all()
-        ]
+        return [self._record(*row) for row in self._connection.execute(query, parameters).all()]
+
+    def _record(self, number: int, name_tag: int, group_tag: int | None, sealed: bytes) -> Record:
+        return Record.from_bytes(self._unseal(sealed, f"identity row {number}", name_tag, group_tag), number)
 
     def _insert(self, rows: Sequence[Row]) -> None:
         self._connection.execute(records.insert(), [self._record_row(record) for record, _ in rows])
