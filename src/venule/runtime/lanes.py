@@ -14,7 +14,9 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 WIDTH = 32  # bytes
-_VECTOR, _SHORTS, _BYTES = (ir.VectorType(ir.IntType(bits), 8 * WIDTH // bits) for bits in (64, 16, 8))
+SHORTS = WIDTH // 2
+EACH_BYTE, EACH_SHORT = 0x0101010101010101, 0x0001000100010001  # times a value, it fills every part of a word
+_VECTOR, _AS_SHORTS, _AS_BYTES = (ir.VectorType(ir.IntType(bits), 8 * WIDTH // bits) for bits in (64, 16, 8))
 
 
 class Lanes(types.Type):
@@ -49,9 +51,27 @@ def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
     return types.void(array, types.intp, _LANES), emit
 
 
-def _address(context: Any, builder: Any, array: Any, arguments: Any) -> Any:
+@intrinsic
+def load_word(_: Any, array: Any, offset: Any) -> Any:
+    """As `load`, but eight bytes, as an integer."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, array, arguments, ir.IntType(64)), align=1)
+
+    return types.int64(array, types.intp), emit
+
+
+@intrinsic
+def store_word(_: Any, array: Any, offset: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _address(context, builder, array, arguments, ir.IntType(64)), align=1)
+
+    return types.void(array, types.intp, types.int64), emit
+
+
+def _address(context: Any, builder: Any, array: Any, arguments: Any, kind: Any = _VECTOR) -> Any:
     start = context.make_array(array)(context, builder, arguments[0]).data
-    return builder.bitcast(builder.gep(start, [arguments[1]]), _VECTOR.as_pointer())
+    return builder.bitcast(builder.gep(start, [arguments[1]]), kind.as_pointer())
 
 
 @intrinsic
@@ -72,8 +92,8 @@ def nonzero(_: Any, value: Any) -> Any:
     """All ones in each byte that is not zero."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        is_set = builder.icmp_unsigned("!=", builder.bitcast(arguments[0], _BYTES), ir.Constant(_BYTES, None))
-        return builder.bitcast(builder.sext(is_set, _BYTES), _VECTOR)
+        is_set = builder.icmp_unsigned("!=", builder.bitcast(arguments[0], _AS_BYTES), ir.Constant(_AS_BYTES, None))
+        return builder.bitcast(builder.sext(is_set, _AS_BYTES), _VECTOR)
 
     return _LANES(_LANES), emit
 
@@ -81,7 +101,7 @@ def nonzero(_: Any, value: Any) -> Any:
 @intrinsic
 def reverse_bytes(_: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        as_bytes = builder.bitcast(arguments[0], _BYTES)
+        as_bytes = builder.bitcast(arguments[0], _AS_BYTES)
         order = ir.Constant(ir.VectorType(ir.IntType(32), WIDTH), list(reversed(range(WIDTH))))
         return builder.bitcast(builder.shuffle_vector(as_bytes, as_bytes, order), _VECTOR)
 
@@ -93,7 +113,7 @@ def least_shorts(_: Any, left: Any, right: Any) -> Any:
     """The smaller of each pair of unsigned 16-bit parts."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        a, b = (builder.bitcast(argument, _SHORTS) for argument in arguments)
+        a, b = (builder.bitcast(argument, _AS_SHORTS) for argument in arguments)
         return builder.bitcast(builder.select(builder.icmp_unsigned("<", a, b), a, b), _VECTOR)
 
     return _LANES(_LANES, _LANES), emit
@@ -112,7 +132,7 @@ def count_bits_by_byte(_: Any, value: Any) -> Any:
     """Cheaper than `count_bits` without AVX-512. Up to 31 of these may be added before `byte_sum`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        counts = _call(builder, "llvm.ctpop.v32i8", _BYTES, builder.bitcast(arguments[0], _BYTES))
+        counts = _call(builder, "llvm.ctpop.v32i8", _AS_BYTES, builder.bitcast(arguments[0], _AS_BYTES))
         return builder.bitcast(counts, _VECTOR)
 
     return _LANES(_LANES), emit
@@ -121,7 +141,7 @@ def count_bits_by_byte(_: Any, value: Any) -> Any:
 @intrinsic
 def byte_sum(_: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        wide = builder.zext(builder.bitcast(arguments[0], _BYTES), ir.VectorType(ir.IntType(64), WIDTH))
+        wide = builder.zext(builder.bitcast(arguments[0], _AS_BYTES), ir.VectorType(ir.IntType(64), WIDTH))
         return _call(builder, "llvm.vector.reduce.add.v32i64", ir.IntType(64), wide)
 
     return types.int64(_LANES), emit

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from venule.runtime.jit import inlined, kernel
-from venule.runtime.lanes import WIDTH, load, repeat, store
+from venule.runtime.lanes import EACH_BYTE, WIDTH, load, repeat, store
 
 BLOCK = 8 * WIDTH
 GROUP = 32  # planes that are added at once; a list of terms holds whole groups
@@ -40,7 +40,7 @@ def lay_out(codes: np.ndarray, blocks: np.ndarray) -> None:
                 plane = repeat(0)
                 for part in range(8):  # code WIDTH * part + i goes to bit `part` of byte i
                     cells_of_part = load(columns, cell * BLOCK + part * WIDTH)
-                    plane = plane | (((cells_of_part >> bit) & repeat(0x0101010101010101)) << part)
+                    plane = plane | (((cells_of_part >> bit) & repeat(EACH_BYTE)) << part)
                 store(blocks, (block * blocks.shape[1] + 8 * cell + bit) * WIDTH, plane)
 
 

@@ -9,8 +9,9 @@ import numpy as np
 
 from venule.models.base import Model, Screen, encoder_hash
 from venule.models.cells.layouts import LAYOUTS, CellLayout
-from venule.models.cells.matcher import TAIL, VERSION, Match, check_layout, compare_codes, store_redundancy
+from venule.models.cells.matcher import TAIL, VERSION, check_layout, compare_codes, store_redundancy
 from venule.models.cells.screen import FEW, CellScreen
+from venule.models.cells.warps import warps_of
 from venule.regions import SHAPES, Region
 from venule.sites import Site
 
@@ -31,25 +32,26 @@ class CellModel(Model):
         self._transposed = _is_transposed(self.site, layout)
         self.coarse_pool = coarse_pool(self.site, layout)
         self._coarse_size = math.prod(self.layout.shape) // math.prod(self.layout.pool)
-        self.code_size = self._coarse_size + math.prod(self.layout.shape) + TAIL
+        self.code_size = self._coarse_size + self.layout.fine_grids * (math.prod(self.layout.shape) + TAIL)
 
     @property
     def matcher(self) -> str:
         return f"cells {VERSION} {encoder_hash(repr(tuple(self.layout)).encode())}"
 
     @abstractmethod
-    def respond(self, region: Region) -> tuple[Responses, Responses]:
-        """The coarse responses and the fine ones."""
+    def respond(self, region: Region) -> list[Responses]:
+        """The coarse responses, and then those of each fine grid."""
 
     def encode(self, region: Region) -> np.ndarray:
-        coarse, fine = self.respond(region)
-        code = np.concatenate([self._pack(coarse), self._pack(fine), np.zeros(TAIL, np.uint8)])
+        coarse, *fines = self.respond(region)
+        parts = [self._pack(coarse, self.layout.odd_bits)]
+        for fine, odd_bits in zip(fines, (self.layout.odd_bits, 0), strict=False):
+            parts += [self._pack(fine, odd_bits), np.zeros(TAIL, np.uint8)]
+        code = np.concatenate(parts)
         store_redundancy(code, self.layout)
         return code
 
     def compare(self, probes: np.ndarray, references: np.ndarray, exhaustive: bool = False) -> np.ndarray:
-        if len(probes) > len(references):  # each probe costs a little to set up
-            return self.compare(references, probes, exhaustive).T
         return compare_codes(self._checked(probes), self._checked(references), self.layout, exhaustive)[..., 0]
 
     def screen(self, capacity: int) -> Screen | None:
@@ -57,23 +59,24 @@ class CellModel(Model):
         return CellScreen(self.layout, capacity) if self.network and capacity > FEW else None
 
     def align(self, probe: np.ndarray, reference: np.ndarray) -> np.ndarray:
-        match = Match(
-            *compare_codes(self._checked(probe[None]), self._checked(reference[None]), self.layout, False)[0, 0]
-        )
-        shift = 2 * np.array([match.down, match.across] if self._transposed else [match.across, match.down])
-        if match.turn:
-            return np.column_stack([-np.eye(2), np.array(SHAPES[self.site][::-1]) - 1 + shift])
-        return np.column_stack([np.eye(2), -shift])
+        codes = self._checked(np.stack([probe, reference]))
+        _, turn, warp, *shift = compare_codes(codes[:1], codes[1:], self.layout, False)[0, 0].astype(int)
+        # The match takes cells of the code that sorts first to the other's, about the grid's centre.
+        linear = warps_of(self.layout).maps[warp] * (-1 if turn else 1)
+        to_xy = np.eye(2) if self._transposed else np.eye(2)[::-1]
+        linear, centre = to_xy @ linear @ to_xy, (np.array(SHAPES[self.site][::-1]) - 1) / 2
+        affine = np.column_stack([linear, centre + 2 * to_xy @ shift - linear @ centre])
+        return affine if bytes(codes[1]) < bytes(codes[0]) else cv2.invertAffineTransform(affine)
 
     def draw(self, code: np.ndarray) -> np.ndarray:
-        cells = code[self._coarse_size : -TAIL].reshape(self.layout.shape)
+        cells = code[self._coarse_size :][: math.prod(self.layout.shape)].reshape(self.layout.shape)
         cells = cells.T if self._transposed else cells
         colours = np.dstack([np.bitwise_count(cells & bits) * (180 // bits.bit_count()) for bits in (0xC0, 0x38, 0x07)])
         return ((colours + 70) * (cells[..., None] > 0)).astype(np.uint8).repeat(6, 0).repeat(6, 1)
 
-    def _pack(self, responses: Responses) -> np.ndarray:
+    def _pack(self, responses: Responses, odd_bits: int) -> np.ndarray:
         cells = ((responses.values > 0).view(np.uint8) * _BIT_VALUES).sum(axis=0, dtype=np.uint8)
-        cells[(cells == 0) | (cells == self.layout.odd_bits)] ^= 0x80  # 0 means untrusted, either way round
+        cells[(cells == 0) | (cells == odd_bits)] ^= 0x80  # 0 means untrusted, either way round
         cells *= responses.trusted
         return (cells.T if self._transposed else cells).ravel()
 

@@ -18,13 +18,23 @@ class CellLayout(NamedTuple):
     candidates: int  # coarse shifts that get a closer look
     promising: float  # the similarity at step 2 that earns step 3
     roll_allowance: float = 0.0  # added for each cell of shift across: strangers peak where the overlap is full
+    unrolled_cost: float = 0.0  # taken off at no shift across, where the rims and joints of similar fingers line up
     slide_cost: float = 0.0  # taken off at the full reach down the rows, where mates rarely lie
-    odd_bits: int = 0  # those that a half turn inverts
+    tilts: int = 0  # small turns that are tried to each side,
+    tilt_step: float = 0.0  # this many radians apart
+    zooms: int = 0  # likewise,
+    zoom_step: tuple[float, float] = (1.0, 1.0)  # this many times apart
+    warp_cost: int = 0  # differing coarse bits for each such step, so that chance alone seldom picks a warp
+    close: float = 0.0  # the similarity at step 3 that earns the neighbouring warps and the second fine grid
+    block_limit: int = 512  # the most that one block's 512 bits add to the agreement, so that no single mark decides
+    second_lead: float = 1.0  # a second fine grid counts for at most this many times the first one's similarity
+    fine_grids: int = 1  # with 2, a close pair's similarity is the mean of both
+    odd_bits: int = 0  # those of the coarse and the first fine grid that a half turn inverts
     lags: tuple[int, int] = (8, 4)  # how far a code is compared with itself, to measure its redundancy
 
     def grid(self) -> tuple[object, ...]:
         """The fields that decide a code's bytes. The others only decide how codes are compared."""
-        return self.shape, self.pool, self.odd_bits, self.lags
+        return self.shape, self.pool, self.fine_grids, self.odd_bits, self.lags
 
 
 _HAND = CellLayout(

@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 from venule.models.cells.codes import CellModel, Responses, pool
 from venule.models.cells.layouts import LAYOUTS, CellLayout
+from venule.models.cells.lines import LineFilters
 from venule.models.contrast import Contrast
 from venule.models.onnx_file import graph_hash
 from venule.regions import Region
@@ -16,7 +17,12 @@ LEAST_RELIABILITY = -1.0  # the logit below which a cell is not trusted
 
 class LocalCode(CellModel):
     name = "local-code"
-    saved_settings: ClassVar[dict[str, Any]] = {"contrast": Contrast, "least_reliability": float, "layout": CellLayout}
+    saved_settings: ClassVar[dict[str, Any]] = {
+        "contrast": Contrast,
+        "least_reliability": float,
+        "lines": LineFilters,
+        "layout": CellLayout,
+    }
 
     def __init__(
         self,
@@ -24,18 +30,23 @@ class LocalCode(CellModel):
         network: bytes,
         contrast: Contrast | None = None,
         least_reliability: float = LEAST_RELIABILITY,
+        lines: LineFilters | None = None,
         layout: CellLayout | None = None,
     ) -> None:
-        super().__init__(site, layout or LAYOUTS[site]._replace(odd_bits=2**ODD_BITS - 1))
+        super().__init__(site, layout or LAYOUTS[site]._replace(fine_grids=2, odd_bits=2**ODD_BITS - 1))
         self.safety_margin = 1.25 if self.site.is_limb else 1.5  # real hands share more of their anatomy than fingers
         self.network, self.contrast, self.least_reliability = network, contrast or Contrast(), least_reliability
-        self._session = Session(network)
-        self.encoder = self.encoder_from(graph_hash(network), self.contrast, least_reliability, self.layout.grid())
+        self.lines, self._session = lines or LineFilters(shrink=2), Session(network)
+        self.encoder = self.encoder_from(
+            graph_hash(network), self.contrast, least_reliability, self.lines, self.layout.grid()
+        )
 
-    def respond(self, region: Region) -> tuple[Responses, Responses]:
+    def respond(self, region: Region) -> list[Responses]:
         [fine], [coarse] = self._session.run(self.contrast.network_input(region)[None])
         coarse = pool(coarse, tuple(size // 2 for size in self.coarse_pool))
         on_skin = pool(region.mask, (2, 2)) == 1
         trusted = on_skin & (fine[0] > self.least_reliability)
         coarsely_trusted = (pool(on_skin, self.coarse_pool) >= 0.5) & (coarse[0] > self.least_reliability)
-        return Responses(coarse[1:], coarsely_trusted), Responses(fine[1:], trusted)
+        grids = [Responses(coarse[1:], coarsely_trusted), Responses(fine[1:], trusted)]
+        # The filters cannot tell a vein from dirt, so they only count where the network sees veins.
+        return [*grids, Responses(self.lines.respond(region), trusted)] if self.layout.fine_grids == 2 else grids

@@ -12,6 +12,7 @@ import numpy as np
 from venule.models.base import Screen
 from venule.models.cells.bit_planes import BLOCK, GROUP, MIDDLE, best_counts, choose_terms, empty_blocks, lay_out
 from venule.models.cells.layouts import CellLayout
+from venule.models.cells.matcher import first_part, redundancy
 from venule.runtime.parallel import core_count, parallel_map
 
 FEW = 1024  # so many codes are all compared in full
@@ -54,9 +55,10 @@ class CellScreen(Screen):
 
     def extend(self, codes: np.ndarray, start: int) -> None:
         lay_out(codes[start // BLOCK * BLOCK :], self._blocks[start // BLOCK :])
-        # Codes that repeat themselves meet strangers' more easily. The last two bytes say how much they do.
-        redundancy = codes[start:, -2] + codes[start:, -1] / 256
-        self._weights[start : len(codes)] = np.maximum(redundancy, 1) ** -0.125
+        # Codes that repeat themselves meet strangers' more easily.
+        self._weights[start : len(codes)] = (
+            np.maximum(redundancy(codes[start:, : first_part(self._layout)].T), 1) ** -0.125
+        )
 
     def shortlist(self, probes: np.ndarray, live: np.ndarray, at_least: int) -> np.ndarray:
         size = int(np.count_nonzero(live))

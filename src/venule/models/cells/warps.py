@@ -1,0 +1,45 @@
+"""The small turns and zooms that the matcher tries, as tables that its kernels can follow."""
+
+import itertools
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from venule.models.cells.layouts import CellLayout
+
+PATCH = (4, 8)  # coarse cells that move as one; they fill a vector
+MARGIN = 4  # the most coarse cells by which a warp moves a patch
+
+
+class Warps(NamedTuple):
+    """The first warp leaves the grid as it is."""
+
+    maps: np.ndarray  # [warps, 2, 2]: takes a fine cell's (row, column), from the grid's centre, to its warped place
+    moves: np.ndarray  # [warps, patches, 2]: how far that moves each patch, in whole coarse cells
+    sources: np.ndarray  # [warps, fine cells]: the cell that lands on each; the number of cells where none does
+    costs: np.ndarray  # [warps], in differing coarse bits
+    neighbours: np.ndarray  # [warps, warps]: whether they are one step apart
+
+
+@cache
+def warps_of(layout: CellLayout) -> Warps:
+    tilts, zooms = (sorted(range(-count, count + 1), key=abs) for count in (layout.tilts, layout.zooms))
+    steps = np.array(list(itertools.product(tilts, zooms)))
+    maps = np.array([_map(tilt * layout.tilt_step, np.power(layout.zoom_step, float(zoom))) for tilt, zoom in steps])
+
+    shape, pool = np.array(layout.shape), np.array(layout.pool)
+    patch = pool * PATCH
+    centres = (np.argwhere(np.ones(shape // patch)) + 0.5) * patch - shape / 2
+    moves = np.rint((centres @ maps.mT - centres) / pool).astype(np.int64).clip(-MARGIN, MARGIN)
+
+    middle = (shape - 1) / 2
+    origins = np.rint((np.argwhere(np.ones(shape)) - middle) @ np.linalg.inv(maps).mT + middle).astype(np.int64)
+    is_inside = ((origins >= 0) & (origins < shape)).all(axis=2)
+    sources = np.where(is_inside, origins @ (shape[1], 1), shape.prod()).astype(np.uint16)
+    apart = np.abs(steps[:, None] - steps).sum(axis=2)
+    return Warps(maps, moves, sources, layout.warp_cost * apart[0], apart == 1)
+
+
+def _map(angle: float, zoom: np.ndarray) -> np.ndarray:
+    return np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * zoom
