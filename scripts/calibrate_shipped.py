@@ -36,13 +36,13 @@ def calibrate_methods(names: list[str], site: Site, progress: Progress) -> None:
         write_atomically(path, f"{{\n{lines}\n}}\n".encode())
 
 
-def calibrate_default(site: Site, trained: Path | None, progress: Progress) -> None:
+def calibrate_default(site: Site, trained: Path | None, identities: int, progress: Progress) -> None:
     path = SHIPPED / f"{site}.onnx"
     source = load_model(trained or path, site)
     assert isinstance(source, LocalCode) and source.network
     model = LocalCode(site, source.network, source.contrast, source.least_reliability)
     keep_id(model, source.own_encoder, source.encoder)
-    [model.calibration] = calibrate_on_synthetic([model], progress=progress)
+    [model.calibration] = calibrate_on_synthetic([model], identities, progress)
     if path.exists() and (before := read_card(path.read_bytes()).encoder) != model.encoder:
         RETIRED.mkdir(exist_ok=True)
         write_atomically(RETIRED / f"{site}-{before}.onnx", path.read_bytes())
@@ -60,6 +60,7 @@ def main() -> None:
     parser.add_argument("--model", action="append", choices=MODEL_NAMES, help="default: all")
     parser.add_argument("--site", action="append", choices=list(Site), type=Site, help="default: all")
     parser.add_argument("--install", type=Path, metavar="FILE", help="a local code from `venule train`")
+    parser.add_argument("--identities", type=int, default=160, help="before each sensor, for the default model")
     options = parser.parse_args()
     names = [DEFAULT] if options.install else options.model or MODEL_NAMES
     for site in [read_card(options.install.read_bytes()).site] if options.install else options.site or Site:
@@ -67,7 +68,7 @@ def main() -> None:
             if methods := [name for name in names if name in METHODS]:
                 calibrate_methods(methods, site, progress)
             if DEFAULT in names:
-                calibrate_default(site, options.install, progress)
+                calibrate_default(site, options.install, options.identities, progress)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from venule.errors import EnrollmentRefused, UnusableImage, VenuleError
 if TYPE_CHECKING:
     from venule.capture import Guide
     from venule.decision import Decision
+    from venule.evaluation.run import evaluate
     from venule.gallery import Gallery, Identification
     from venule.recognizer import Recognizer, compare
     from venule.template import Template
@@ -28,6 +29,7 @@ __all__ = [
     "UnusableImage",
     "VenuleError",
     "compare",
+    "evaluate",
 ]
 
 # Loaded on first use, so that `venule --help` does not wait for NumPy and Numba.
@@ -39,6 +41,7 @@ _HOMES = {
     "Recognizer": "recognizer",
     "Template": "template",
     "compare": "recognizer",
+    "evaluate": "evaluation.run",
 }
 
 

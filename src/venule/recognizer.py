@@ -1,7 +1,6 @@
 """The whole flow: image -> region -> template -> score -> decision."""
 
 import os
-import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from operator import length_hint
@@ -16,6 +15,7 @@ from venule.images import ImageSource, load_grey
 from venule.models import ModelSource, load_model, model_to_bytes
 from venule.models.registry import shipped_encoder
 from venule.regions import REGION_VERSIONS, Region, find_region
+from venule.runtime import forks
 from venule.runtime.parallel import parallel_map
 from venule.runtime.workers import Workers
 from venule.sites import Site
@@ -27,11 +27,7 @@ _LARGEST_FOR_WORKERS = 10_000_000  # bytes; a larger network takes most of the t
 
 # Finding a region takes hundreds of short NumPy calls. Two threads doing so would spend longer passing the GIL to and
 # fro than working, so they take turns, and overlap in decoding and in the network instead.
-_ONE_AT_A_TIME = threading.Lock()
-if hasattr(os, "register_at_fork"):  # or a child could be born with the lock held by a thread that it does not have
-    os.register_at_fork(
-        before=_ONE_AT_A_TIME.acquire, after_in_parent=_ONE_AT_A_TIME.release, after_in_child=_ONE_AT_A_TIME.release
-    )
+_ONE_AT_A_TIME = forks.Lock()
 
 
 class Recognizer:

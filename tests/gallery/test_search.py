@@ -10,6 +10,7 @@ import pytest
 from venule import EnrollmentRefused, Gallery, Recognizer, Template
 from venule.bench import distractors
 from venule.datasets.synthetic import Studio
+from venule.models.cells.matcher import TAIL, first_part
 from venule.storage.records import Record
 
 UNCHECKED = {"allow_poor": True, "allow_inconsistent": True, "allow_duplicate": True}
@@ -19,8 +20,10 @@ CROWD = 1500
 def noise(number):
     """A template that matches only itself."""
     recognizer = Recognizer("finger")
-    code = np.random.default_rng(number).bytes(recognizer.model.code_size - 2) + b"\3\0"
-    return Template(recognizer.kind, 1.0, code)
+    code = np.random.default_rng(number).integers(256, size=recognizer.model.code_size, dtype=np.uint8)
+    for end in (first_part(recognizer.model.layout), len(code)):
+        code[end - TAIL : end], code[end - 2] = 0, 3
+    return Template(recognizer.kind, 1.0, code.tobytes())
 
 
 def fill(gallery, numbers):
@@ -87,9 +90,9 @@ def test_searches_stay_right_while_the_last_block_is_written(local):
 def test_no_two_distractors_share_more_than_one_tile(site):
     model = Recognizer(site).model
     donors = np.arange(1, 12, dtype=np.uint8).repeat(model.code_size).reshape(11, -1)
-    crowd = distractors.Distractors(model, donors)
-    codes = np.vstack([crowd.codes(0, 30), crowd.codes(30, 121)])[:, :-64]
-    assert (codes[:11] == donors[:, :-64]).all()
+    crowd, grids = distractors.Distractors(model, donors), first_part(model.layout) - TAIL
+    codes = np.vstack([crowd.codes(0, 30), crowd.codes(30, 121)])[:, :grids]
+    assert (codes[:11] == donors[:, :grids]).all()
     shared = {(a == b).mean() for a, b in itertools.combinations(codes, 2)}
     assert shared == {0, 256 / np.prod(model.layout.shape)}
 

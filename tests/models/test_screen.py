@@ -1,5 +1,8 @@
 """The shortlist: its kernels against plain NumPy, and what it keeps against the full comparison."""
 
+from dataclasses import replace
+
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,6 +12,7 @@ from venule import Recognizer
 from venule.bench.distractors import Distractors
 from venule.datasets.synthetic import Studio
 from venule.models.cells.bit_planes import BLOCK, MIDDLE, best_counts, choose_terms, empty_blocks, lay_out
+from venule.models.cells.matcher import first_part
 from venule.models.cells.screen import FEW, effort
 
 
@@ -49,7 +53,7 @@ def test_the_shortlist_keeps_what_a_full_scan_ranks_first(site):
     # Mosaics of the mates themselves are hard rivals, since each holds a piece of many of them.
     rivals = Distractors(model, mates).codes(13, 13**2)
     codes = np.vstack([np.random.default_rng(0).integers(256, size=(2000, model.code_size), dtype=np.uint8), rivals])
-    codes[:2000, -2] = 3
+    codes[:2000, [first_part(model.layout) - 2, -2]] = 3
     codes = np.vstack([codes, mates])
     screen = model.screen(len(codes))
     for start, stop in [(0, 1), (1, 700), (700, 768), (768, len(codes))]:
@@ -65,6 +69,20 @@ def test_the_shortlist_keeps_what_a_full_scan_ranks_first(site):
         live[row] = False
         assert row not in screen.shortlist(probe[None], live, 1)
     assert set(best[:3]) <= set(screen.shortlist(probes[:3], np.ones(len(codes), bool), 1))
+
+
+@pytest.mark.parametrize("degrees", [-14, 14])
+def test_a_turned_palm_stays_in_the_shortlist(degrees):
+    recognizer, studio = Recognizer("palm"), Studio("palm", seed=11, difficulty=0.1)
+    regions = [[recognizer.region(image) for image in studio.images(identity, 2)] for identity in range(11)]
+    turn = cv2.getRotationMatrix2D((48, 48), degrees, 1)
+    mates = recognizer.stack([recognizer.encode(first) for first, _ in regions])
+    screen = recognizer.model.screen(2 * FEW)
+    screen.extend(Distractors(recognizer.model, mates).codes(0, 11**2), 0)
+    for row, (_, region) in enumerate(regions):
+        turned = replace(region, pixels=cv2.warpAffine(region.pixels, turn, (96, 96), borderMode=cv2.BORDER_REFLECT))
+        probe = recognizer.stack([recognizer.encode(turned)])
+        assert row in np.argsort(-screen.rough_similarities(probe, 11**2, 256))[:5]
 
 
 def test_small_galleries_and_long_candidate_lists_are_not_cut():

@@ -38,7 +38,7 @@ class Distractors:
         rows, columns = np.indices(model.layout.shape)
         fine = rows // _TILE[0] * (model.layout.shape[1] // _TILE[1]) + columns // _TILE[1]
         coarse = fine[:: model.layout.pool[0], :: model.layout.pool[1]]
-        self._tiles = np.concatenate([coarse.ravel(), fine.ravel(), np.zeros(TAIL, int)])
+        self._tiles = np.concatenate([coarse.ravel(), *[fine.ravel(), np.zeros(TAIL, int)] * model.layout.fine_grids])
 
     def codes(self, start: int, stop: int) -> np.ndarray:
         count, parts = len(self.donors), []

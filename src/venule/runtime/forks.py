@@ -27,11 +27,11 @@ _locks: WeakSet["Lock"] = WeakSet()
 @contextmanager
 def unforked() -> Iterator[None]:
     """Other threads' forks wait for this block. Any number of threads may be in one, and blocks may nest."""
-    _enter()
+    hold_forks()
     try:
         yield
     finally:
-        _leave()
+        allow_forks()
 
 
 class Lock:
@@ -45,20 +45,20 @@ class Lock:
         return self._lock.locked()
 
     def __enter__(self) -> None:
-        _enter()
+        hold_forks()
         try:
             self._lock.acquire()
         except BaseException:  # interrupted
-            _leave()
+            allow_forks()
             raise
 
     def __exit__(self, *_: object) -> None:
         if self.locked():  # it is not, in the child of the thread that held it
             self._lock.release()
-        _leave()
+        allow_forks()
 
 
-def _enter() -> None:
+def hold_forks() -> None:
     thread = threading.get_ident()
     with _gate.changed:
         # Newcomers queue behind a fork, or busy threads could keep it waiting for ever.
@@ -66,7 +66,7 @@ def _enter() -> None:
         _gate.depths[thread] = _gate.depths.get(thread, 0) + 1
 
 
-def _leave() -> None:
+def allow_forks() -> None:
     thread = threading.get_ident()
     with _gate.changed:
         if (depth := _gate.depths.pop(thread, 1)) > 1:

@@ -12,8 +12,24 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core import event
+
+from venule.runtime import forks
 
 _PACKAGE = Path(__file__).parents[1]
+
+
+class _NoForkWhileCompiling(event.Listener):
+    """A child that was forked meanwhile would wait for ever on Numba's lock."""
+
+    def on_start(self, _: object) -> None:
+        forks.hold_forks()
+
+    def on_end(self, _: object) -> None:
+        forks.allow_forks()
+
+
+event.register("numba:compiler_lock", _NoForkWhileCompiling())
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -6,7 +6,7 @@ from venule.sites import Site
 
 
 class CellLayout(NamedTuple):
-    """A grid's shape and how far it is searched, in cells. Pairs of settings are down the rows, then across them."""
+    """Lengths are in fine cells. Pairs of settings are down the rows, then across them."""
 
     shape: tuple[int, int]
     pool: tuple[int, int]  # fine cells to a coarse one
@@ -17,17 +17,20 @@ class CellLayout(NamedTuple):
     turns: int  # 2 if either end may come first
     candidates: int  # coarse shifts that get a closer look
     promising: float  # the similarity at step 2 that earns step 3
-    roll_allowance: float = 0.0  # added for each cell of shift across: strangers peak where the overlap is full
-    unrolled_cost: float = 0.0  # taken off at no shift across, where the rims and joints of similar fingers line up
-    slide_cost: float = 0.0  # taken off at the full reach down the rows, where mates rarely lie
+    close: float = 0.0  # the similarity at step 3 that earns the neighbouring warps and the second fine grid
+
     tilts: int = 0  # small turns that are tried to each side,
     tilt_step: float = 0.0  # this many radians apart
     zooms: int = 0  # likewise,
     zoom_step: tuple[float, float] = (1.0, 1.0)  # this many times apart
     warp_cost: int = 0  # differing coarse bits for each such step, so that chance alone seldom picks a warp
-    close: float = 0.0  # the similarity at step 3 that earns the neighbouring warps and the second fine grid
+
+    roll_allowance: float = 0.0  # added for each cell of shift across: strangers peak where the overlap is full
+    unrolled_cost: float = 0.0  # taken off at no shift across, where the rims and joints of one person's fingers meet
+    slide_cost: float = 0.0  # taken off at the full reach down the rows, where mates rarely lie
     block_limit: int = 512  # the most that one block's 512 bits add to the agreement, so that no single mark decides
     second_lead: float = 1.0  # a second fine grid counts for at most this many times the first one's similarity
+
     fine_grids: int = 1  # with 2, a close pair's similarity is the mean of both
     odd_bits: int = 0  # those of the coarse and the first fine grid that a half turn inverts
     lags: tuple[int, int] = (8, 4)  # how far a code is compared with itself, to measure its redundancy
@@ -37,7 +40,8 @@ class CellLayout(NamedTuple):
         return self.shape, self.pool, self.fine_grids, self.odd_bits, self.lags
 
 
-_HAND = CellLayout(
+# These were chosen on the benchmark sets. The gates let about one pair of strangers in six through to step 3.
+_PALM = CellLayout(
     shape=(48, 48),
     pool=(2, 2),
     reach=(10, 10),
@@ -46,10 +50,19 @@ _HAND = CellLayout(
     rib_costs=(18, 18),
     turns=1,
     candidates=2,
-    promising=11.0,
+    promising=10.5,
+    close=13.0,
+    tilts=2,
+    tilt_step=0.14,
+    zooms=2,
+    zoom_step=(1.1, 1.1),
+    warp_cost=10,
+    block_limit=300,
+    second_lead=1.5,
 )
-# A finger's rows run across it. Veins mostly run along it, so its coarse grid can be coarser that way.
-_FINGER = CellLayout(
+# A finger's rows run across it. Veins mostly run along it, so its coarse grid can be coarser that way. Its edges fix
+# its direction and its width, which leaves only the scale along it to be searched.
+_FINGER = _PALM._replace(
     shape=(80, 32),
     pool=(4, 2),
     reach=(20, 18),
@@ -59,9 +72,17 @@ _FINGER = CellLayout(
     turns=2,
     candidates=3,
     promising=10.0,
+    close=12.0,
+    tilts=0,
+    zooms=1,
+    zoom_step=(1.14, 1.0),
+    warp_cost=20,
     roll_allowance=0.12,
+    unrolled_cost=1.0,
     slide_cost=1.0,
 )
-# Only the hand's gentle flare says where along the arm a wrist's region lies.
-_WRIST = _HAND._replace(reach=(10, 20), turns=2)
-LAYOUTS = {Site.FINGER: _FINGER, Site.PALM: _HAND, Site.DORSAL: _HAND, Site.WRIST: _WRIST}
+# A fist's outline says less than an open hand's about its middle, and may not say which way it points.
+_DORSAL = _PALM._replace(reach=(12, 12), turns=2)
+# Only the hand's gentle flare says where along the arm a wrist's region lies, but its edges fix its direction.
+_WRIST = _PALM._replace(reach=(10, 20), turns=2, tilts=1, tilt_step=0.1, zooms=1)
+LAYOUTS = {Site.FINGER: _FINGER, Site.PALM: _PALM, Site.DORSAL: _DORSAL, Site.WRIST: _WRIST}

@@ -20,6 +20,7 @@ _KEPT = 8  # times the square root of the gallery's size
 _LEAST_BITS, _MOST_BITS = 192, 512
 _BITS_AT_A_MILLION = 256  # a larger gallery only names stronger matches, and fewer bits find those
 _SHIFT_COSTS = (1.5, 0.8)  # in deviations of chance, at the full reach down and across, where mates are rare
+_TILT, _TILT_COST = 0.2, 0.5  # radians, and deviations. The coarse bits bear half of that tilt, and the zooms, unaided.
 # A bit is steady in the middle of a small patch of its own value. A large patch says the same thing many times.
 _STEADINESS = np.array(
     [[0, 0, -0.4, 0, 0], [0, 0, 1, 0, 0], [-0.4, 1, 0, 1, -0.4], [0, 0, 1, 0, 0], [0, 0, -0.4, 0, 0]], np.float32
@@ -49,7 +50,9 @@ class CellScreen(Screen):
         reach = np.array(layout.reach) // layout.pool
         shifts = np.argwhere(np.ones(2 * reach + 1)) - reach
         self._shifts = shifts[((shifts / reach) ** 2).sum(axis=1) <= 1.1]
-        self._shift_costs = np.tile((self._shifts / reach) ** 2 @ _SHIFT_COSTS, layout.turns)
+        self._tilts = (0, -_TILT, _TILT) if layout.tilts * layout.tilt_step > _TILT else (0,)
+        costs = np.add.outer(_TILT_COST * np.not_equal(self._tilts, 0), (self._shifts / reach) ** 2 @ _SHIFT_COSTS)
+        self._shift_costs = np.tile(costs.ravel(), layout.turns)
         rim = np.linspace(-1, 1, columns)[:, None] ** 2
         self._preference = _SCATTER * np.random.default_rng(0).random((rows, columns, 8)) - _RIM_COST * rim
 
@@ -73,17 +76,20 @@ class CellScreen(Screen):
     def rough_similarities(self, probes: np.ndarray, count: int, bits: int) -> np.ndarray:
         """For each of the first `count` codes, its best with any probe at any shift, on this many bits."""
         each = bits // 2  # as many ones as zeros, so that an untrusted cell favours neither
-        terms = np.concatenate([self._terms(grid, each) for probe in probes for grid in self._turns(probe)])
+        terms = np.concatenate([self._terms(grid, each) for probe in probes for grid in self._poses(probe)])
         starts = np.tile(MIDDLE - np.rint(self._shift_costs * math.sqrt(each / 2)).astype(np.int64), len(probes))
         blocks = self._blocks[: math.ceil(count / BLOCK)]
         tasks = np.array_split(blocks, max(min(core_count(), len(blocks)), len(blocks) // _BLOCKS_PER_TASK))
         counts = np.concatenate(list(parallel_map(lambda task: best_counts(task, terms, starts), tasks)))
         return (counts[:count] - MIDDLE) * self._weights[:count]
 
-    def _turns(self, probe: np.ndarray) -> list[np.ndarray]:
-        grid = probe[: math.prod(self._shape)].reshape(self._shape)
-        turned = (grid ^ np.uint8(self._layout.odd_bits)) * (grid > 0)
-        return [grid.copy(), turned[::-1, ::-1].copy()][: self._layout.turns]
+    def _poses(self, probe: np.ndarray) -> list[np.ndarray]:
+        """The probe's coarse grid at each of the screen's tilts, and each of those turned round if need be."""
+        grid, centre = probe[: math.prod(self._shape)].reshape(self._shape), (np.array(self._shape[::-1]) - 1) / 2
+        tilts = (cv2.getRotationMatrix2D(centre, math.degrees(tilt), 1) for tilt in self._tilts)
+        grids = [cv2.warpAffine(grid, tilt, self._shape[::-1], flags=cv2.INTER_NEAREST) for tilt in tilts]
+        turned = [((grid ^ np.uint8(self._layout.odd_bits)) * (grid > 0))[::-1, ::-1].copy() for grid in grids]
+        return grids + turned if self._layout.turns == 2 else grids
 
     def _terms(self, grid: np.ndarray, each: int) -> np.ndarray:
         bits = np.unpackbits(grid[..., None], axis=2, bitorder="little")
