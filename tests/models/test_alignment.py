@@ -32,7 +32,7 @@ def warps(layout):
 
 def warped(grid, linear):
     inverse, middle = np.linalg.inv(linear), (np.array(grid.shape) - 1) / 2
-    return ndimage.affine_transform(grid, inverse, middle - inverse @ middle, order=0, mode="grid-constant")
+    return ndimage.affine_transform(grid, inverse, middle - inverse @ middle + 1e-6, order=0, mode="grid-constant")
 
 
 def turned(grid, turn, odd_bits):

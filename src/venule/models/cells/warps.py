@@ -33,8 +33,8 @@ def warps_of(layout: CellLayout) -> Warps:
     centres = (np.argwhere(np.ones(shape // patch)) + 0.5) * patch - shape / 2
     moves = np.rint((centres @ maps.mT - centres) / pool).astype(np.int64).clip(-MARGIN, MARGIN)
 
-    middle = (shape - 1) / 2
-    origins = np.rint((np.argwhere(np.ones(shape)) - middle) @ np.linalg.inv(maps).mT + middle).astype(np.int64)
+    middle, nudge = (shape - 1) / 2, 1e-6  # a cell that falls midway goes the same way on every machine
+    origins = np.rint((np.argwhere(np.ones(shape)) - middle) @ np.linalg.inv(maps).mT + middle + nudge).astype(np.int64)
     is_inside = ((origins >= 0) & (origins < shape)).all(axis=2)
     sources = np.where(is_inside, origins @ (shape[1], 1), shape.prod()).astype(np.uint16)
     apart = np.abs(steps[:, None] - steps).sum(axis=2)
