@@ -37,7 +37,7 @@ def test_compare_says_what_python_says(cli, files, other, status):
         (["b.png", "--model", "a.png"], "not a Venule model"),
         (["b.png", "--show", "out.xyz"], "end the name in .png"),
         (["b.png", "--show", "nowhere/out.png"], "nowhere/out.png"),
-        (["b.png", "--show", "b.png"], "overwrite an input"),
+        (["b.png", "--show", "b.png"], "overwrite the input"),
     ],
 )
 def test_bad_input_exits_with_2_and_its_cause(cli, files, arguments, cause):

@@ -162,7 +162,7 @@ def test_unrelated_pictures_of_any_shape_never_match(site, cropped, size, blobs,
     assert 0 <= decision.score < decision.threshold
 
 
-@pytest.mark.parametrize("shape", [(1028, 2052), (4100, 1304), (1025, 2049), (34, 8192)])
+@pytest.mark.parametrize("shape", [(1028, 2052), (4100, 1304), (1025, 2049), (260, 8192)])
 def test_a_large_frame_is_shrunk_in_bands_exactly_as_it_would_be_whole(shape):
     pixels = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
     assert np.array_equal(load_grey(pixels), shrink(pixels * np.float32(1 / 255), WORKING_SIDE))

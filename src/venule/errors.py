@@ -38,6 +38,8 @@ class Reason(StrEnum):
     NOISE = "noise"
     NO_REGION = "no-region"
     NO_PATTERN = "no-pattern"
+    OUT_OF_FOCUS = "out-of-focus"
+    TOO_DARK = "too-dark"
     NOT_CROPPED = "not-cropped"
     POOR_QUALITY = "poor-quality"
     INCONSISTENT = "inconsistent"

@@ -18,6 +18,8 @@ FORMATS = ("BMP", "PNG", "JPEG", "TIFF", "PPM")
 MAX_PIXELS = 50_000_000
 MIN_SIDE = 32
 WORKING_SIDE = 1024  # no region needs finer detail than a frame of this size holds
+_MOST_BURNT = 0.005  # of the frame; a colour channel with this much more burnt out than another is left out
+_LEAST_CHANNEL = 0.15  # of the brightest channel; a darker one holds little but noise
 _BAND = 8  # rows, once halved; few enough to stay in the processor's cache
 
 
@@ -28,7 +30,7 @@ def load_grey(source: ImageSource) -> np.ndarray:
         raise UnusableImage(Reason.UNREADABLE, "the image holds NaN or infinite values")
     darkest, brightest = float(pixels.min()), float(pixels.max())
     if darkest == brightest:
-        if brightest in (255, 1023, 4095, 65535):
+        if brightest in (255, 1023, 4095, 65535) or (brightest == 1 and pixels.dtype.kind == "f"):
             raise UnusableImage(Reason.SATURATED, "the whole image is white")
         raise UnusableImage(Reason.BLANK, "the whole image is one shade")
     if darkest < 0:
@@ -84,11 +86,11 @@ def decode(source: ImageSource) -> np.ndarray:
     try:
         with Image.open(file, formats=FORMATS) as image:
             _check_size(image.height, image.width)
-            image.draft("L", (WORKING_SIDE, WORKING_SIDE))
+            image.draft(None, (WORKING_SIDE, WORKING_SIDE))
             ImageOps.exif_transpose(image, in_place=True)
             if image.mode.startswith(("I", "F")) or image.mode == "L":
                 return np.asarray(image)
-            return np.asarray((image if image.mode in ("RGB", "RGBA") else image.convert("RGBA")).convert("L"))
+            return _to_grey(np.asarray(image if image.mode in ("RGB", "RGBA") else image.convert("RGBA")))
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise UnusableImage(Reason.TOO_LARGE, f"the image has over {MAX_PIXELS // 10**6} megapixels") from None
     except Image.UnidentifiedImageError:
@@ -128,8 +130,22 @@ def _to_grey(pixels: np.ndarray) -> np.ndarray:
         return pixels
     if pixels.shape[2] < 3:
         return pixels[..., 0]
-    # Equal weights, so that RGB and BGR arrays give the same image.
-    return pixels[..., 0].astype(np.float32) + pixels[..., 1] + pixels[..., 2]
+    weights = np.zeros(pixels.shape[2], np.float32)
+    weights[:3] = _channel_weights(pixels[::4, ::4, :3])
+    return cv2.transform(pixels, weights[None]) if pixels.dtype == np.uint8 else pixels[..., :3] @ weights[:3]
+
+
+def _channel_weights(colours: np.ndarray) -> np.ndarray:
+    """Equal for the channels that are least burnt out, so that RGB and BGR give the same image.
+
+    Near-infrared light passes all three colour filters, but unequally, so one channel often burns out before the rest.
+    """
+    channels = np.moveaxis(colours, 2, 0).reshape(3, -1)
+    peaks = channels.max(axis=1)
+    burnt = np.count_nonzero(channels >= 0.98 * peaks.max(), axis=1) / channels.shape[1]
+    burnt[peaks < _LEAST_CHANNEL * peaks.max()] = 1
+    usable = burnt <= burnt.min() + _MOST_BURNT
+    return usable / usable.sum()
 
 
 def _check_size(height: int, width: int) -> None:
@@ -137,3 +153,7 @@ def _check_size(height: int, width: int) -> None:
         raise UnusableImage(Reason.TOO_LARGE, f"the image is {width}x{height}, over {MAX_PIXELS // 10**6} megapixels")
     if min(height, width) < MIN_SIDE:
         raise UnusableImage(Reason.TOO_SMALL, f"the image is {width}x{height}; each side needs {MIN_SIDE} pixels")
+    if max(height, width) > (most := WORKING_SIDE // MIN_SIDE) * min(height, width):
+        raise UnusableImage(
+            Reason.TOO_SMALL, f"the image is {width}x{height}, too narrow: its length may be at most {most} widths"
+        )

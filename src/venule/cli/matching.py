@@ -58,7 +58,7 @@ def compare(
     if show:
         from venule.drawing import draw_comparison, save_picture
 
-        save_picture(draw_comparison(recognizer, regions, templates, verdict), show, keep=(a, b))
+        save_picture(draw_comparison(recognizer, regions, templates, verdict), show)
     report({"match": decision.match, "score": decision.score, "threshold": decision.threshold}, verdict, as_json)
     if not decision:
         raise typer.Exit(NO_MATCH)
@@ -84,7 +84,7 @@ def inspect(
     recognizer = Recognizer(site, model, cropped)
     picture, outcome = draw_stages(recognizer, image)
     if picture:
-        save_picture(picture, show, keep=(image,))
+        save_picture(picture, show)
     if isinstance(outcome, UnusableImage):
         raise UnusableImage(outcome.reason, outcome.message + (f"; the stages are in {show}" if picture else ""))
     can_enroll = outcome.quality >= recognizer.model.minimum_quality

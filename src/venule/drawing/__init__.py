@@ -1,8 +1,7 @@
 """Pictures of what the recogniser saw."""
 
 import io
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -10,10 +9,10 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from venule.errors import InvalidArgument, UnusableImage
-from venule.images import ImageSource, load_grey
+from venule.images import ImageSource
 from venule.models.contrast import normalise
-from venule.recognizer import Recognizer, region_of
-from venule.regions import Grid, Region, locate
+from venule.recognizer import Recognizer
+from venule.regions import Grid, Region, Stages, find_region
 from venule.runtime.files import write_atomically
 from venule.template import Template
 
@@ -40,32 +39,32 @@ def draw_comparison(
 
 def draw_stages(recognizer: Recognizer, image: ImageSource) -> tuple[Image.Image | None, Template | UnusableImage]:
     """Each stage that the image got through (None if it cannot be decoded), and its template or its refusal."""
-    panels = {}
+    stages, panels = Stages(), {}
+    outcome: Template | UnusableImage
     try:
-        region = region_of(image, recognizer.site, recognizer.cropped, keep_frame=True)
-        outcome = recognizer.encode(region)
+        outcome = recognizer.encode(find_region(image, recognizer.site, recognizer.cropped, True, stages))
     except UnusableImage as refusal:
-        with suppress(UnusableImage):  # as far as it goes
-            panels["Frame"] = _outlined(grey := load_grey(image), None)
-            if not recognizer.cropped:
-                panels["Frame"] = _outlined(grey, locate(grey, recognizer.site))
-        return _sheet(f"Refused: {refusal.reason}", panels) if panels else None, refusal
-    if region.frame is not None:
-        panels["Frame"] = _outlined(region.frame, region.grid)
-    panels |= {"Region": _stretched(region.pixels, region.mask), "Mask": region.mask * np.uint8(255)}
-    panels["Lighting removed"] = _veins(region)
+        outcome = refusal
+    if stages.frame is not None:
+        panels["Frame"] = _outlined(stages.frame, stages.grid)
+    if stages.sampled is not None:
+        panels["Region"] = _stretched(stages.sampled, np.ones(stages.sampled.shape, bool))
+    if (region := stages.region) and region.mask.any():
+        panels["Bare skin, without flicker or moire"] = _stretched(region.pixels, region.mask)
+        panels["Lighting removed"] = _veins(region)
+    if isinstance(outcome, UnusableImage):
+        return _sheet(f"Refused: {outcome.reason}", panels) if panels else None, outcome
     if (code := recognizer.model.draw(recognizer.stack([outcome])[0])) is not None:
         panels["Code (black: not trusted)"] = code
-    return _sheet(f"Quality {outcome.quality:.2f}", panels), outcome
+    flaw = f": {region.flaw}" if region and region.flaw else ""
+    return _sheet(f"Quality {outcome.quality:.2f}{flaw}", panels), outcome
 
 
-def save_picture(picture: Image.Image, path: Path, keep: Iterable[Path]) -> None:
-    """Save in the format that the name asks for, and never over one of the files in `keep`."""
+def save_picture(picture: Image.Image, path: Path) -> None:
+    """Save in the format that the name asks for."""
     kind = Image.registered_extensions().get(path.suffix.lower())
     if kind not in ("PNG", "JPEG", "BMP", "TIFF", "PDF"):
         raise InvalidArgument(f"cannot draw to {path}: end the name in .png, .jpg, .bmp, .tif or .pdf")
-    if path.exists() and any(path.samefile(source) for source in keep):
-        raise InvalidArgument(f"drawing to {path} would overwrite an input image")
     content = io.BytesIO()
     picture.save(content, kind)
     write_atomically(path, content.getvalue())

@@ -1,42 +1,81 @@
-"""A grey frame becomes an aligned region with a mask."""
+"""An image becomes an aligned region with a mask and a quality. `find_region` is the one way in."""
 
-import cv2
+import os
+import threading
+from dataclasses import dataclass
+
 import numpy as np
 
-from venule.images import resized
-from venule.regions.checks import check_cropped, check_frame, check_region
+from venule.errors import UnusableImage
+from venule.images import ImageSource, load_grey, resized
+from venule.regions.checks import check_cropped, check_frame, check_in_view, check_veins, grey_step
+from venule.regions.cover import bare_skin, clipped, filled
 from venule.regions.locating import locate
+from venule.regions.quality import Flaw
 from venule.regions.region import REGION_VERSIONS, SHAPES, Region
 from venule.regions.sampling import Grid, sample
 from venule.regions.stripes import without_stripes
+from venule.regions.waves import without_waves
 from venule.sites import Site
 
-__all__ = ["REGION_VERSIONS", "SHAPES", "Grid", "Region", "find_region", "locate"]
+__all__ = ["REGION_VERSIONS", "SHAPES", "Flaw", "Grid", "Region", "Stages", "find_region", "locate"]
+
+# Finding a region takes hundreds of short NumPy calls. Two threads doing so would spend longer passing the GIL to and
+# fro than working, so they take turns, and overlap in decoding and in the model instead.
+_ONE_AT_A_TIME = threading.Lock()
+if hasattr(os, "register_at_fork"):  # or a child could be born with the lock held by a thread that it does not have
+    os.register_at_fork(
+        before=_ONE_AT_A_TIME.acquire, after_in_parent=_ONE_AT_A_TIME.release, after_in_child=_ONE_AT_A_TIME.release
+    )
 
 
-def find_region(grey: np.ndarray, site: Site, cropped: bool = False, keep_frame: bool = False) -> Region:
-    """The region of a grey image. Raises UnusableImage where there is none, or it holds no signal."""
-    check_frame(grey)
-    grey = without_stripes(grey)
-    if cropped:
-        check_cropped(grey, site.is_limb)
-        grid, pixels, on_skin = None, _fitted(grey, site), np.ones(SHAPES[site], bool)
-    else:
-        grid = locate(grey, site)
-        pixels, on_skin = sample(grey, grid)
-    region = Region(site, pixels, on_skin & ~_clipped(pixels), cropped, grid=grid, frame=grey if keep_frame else None)
-    check_region(region)
+@dataclass
+class Stages:
+    """What `find_region` made, as far as it got before any refusal."""
+
+    frame: np.ndarray | None = None
+    grid: Grid | None = None
+    sampled: np.ndarray | None = None  # the region's pixels, before anything is taken out
+    region: Region | None = None
+
+
+def find_region(
+    image: ImageSource, site: Site, cropped: bool = False, keep_frame: bool = False, stages: Stages | None = None
+) -> Region:
+    """The region of a file, bytes or an array. Raises UnusableImage where there is none, or it shows no veins."""
+    try:
+        grey = load_grey(image)
+        with _ONE_AT_A_TIME:
+            return _region_of(grey, site, cropped, keep_frame, stages or Stages())
+    except UnusableImage as error:
+        if not isinstance(image, str | os.PathLike):
+            raise
+        raise UnusableImage(error.reason, f"{os.fspath(image)}: {error.message}") from None
+
+
+def _region_of(grey: np.ndarray, site: Site, cropped: bool, keep_frame: bool, stages: Stages) -> Region:
+    stages.frame = grey
+    step = grey_step(grey)
+    check_frame(grey, step)
+    frame = stages.frame = without_stripes(grey)
+    grid = stages.grid = None if cropped else locate(frame, site)
+    sampled, on_skin = _whole(frame, site) if grid is None else sample(frame, grid)
+    stages.sampled = sampled
+    lit = on_skin & ~clipped(sampled)
+    check_in_view(sampled, lit)
+    calm, flicker = without_waves(sampled, lit, grid)
+    bare = bare_skin(calm, lit)
+    pixels = filled(calm, bare, hidden=lit & ~bare)
+    region = stages.region = Region(
+        site, pixels, bare, cropped, grid=grid, frame=frame if keep_frame else None, flicker=flicker, grey_step=step
+    )
+    check_veins(region, frame)
     return region
 
 
-def _fitted(grey: np.ndarray, site: Site) -> np.ndarray:
-    """A ready region at the site's own size."""
-    if site is Site.FINGER and grey.shape[0] > grey.shape[1]:
-        grey = np.rot90(grey)
-    return resized(grey, SHAPES[site])
-
-
-def _clipped(pixels: np.ndarray) -> np.ndarray:
-    """Patches that are burnt out or black, with their borders."""
-    extreme = ((pixels > 0.998) | (pixels < 1e-4)).astype(np.uint8)
-    return cv2.dilate(cv2.erode(extreme, np.ones((3, 3), np.uint8)), np.ones((5, 5), np.uint8)) > 0
+def _whole(frame: np.ndarray, site: Site) -> tuple[np.ndarray, np.ndarray]:
+    """A ready region at the site's own size, all of it on skin."""
+    check_cropped(frame, site.is_limb)
+    if site is Site.FINGER and frame.shape[0] > frame.shape[1]:
+        frame = np.rot90(frame)
+    return resized(frame, SHAPES[site]), np.ones(SHAPES[site], bool)

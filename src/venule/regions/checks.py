@@ -1,4 +1,6 @@
-"""Refusals for images that hold no signal, or that show something other than skin."""
+"""Refusals for images that hold no signal, or that show something other than skin with veins."""
+
+import math
 
 import cv2
 import numpy as np
@@ -6,20 +8,30 @@ import numpy as np
 from venule.errors import Reason, UnusableImage
 from venule.images import halve_down_to, shrink
 from venule.regions.edges import find_edges
+from venule.regions.quality import DIM, Flaw, is_burnt_out
 from venule.regions.region import Region
-from venule.regions.signal import blur, inner, log_slopes
+from venule.regions.signal import blur, slopes
 
 _LEAST_SKIN = 0.25  # of the region
 _LEAST_DETAIL = 0.012  # of the image's spread, once a smooth surface is taken out
-_LEAST_PATTERN = 0.0008  # the faintest real fingers have about twice this
-_LEAST_PATTERN_TO_GRAIN = 0.3  # white noise gives about 0.15
-_MOST_HARD_EDGES = 0.02
+_LEAST_PATTERN = 0.0004  # the faintest real fingers have about twice this
+_MOST_NOISINESS = 1.3  # see `Signal.noisiness`
+_LEAST_SHARPNESS = 0.0075
+_SURELY_SHARP = 0.013  # the softest real images have this; below it, the outline is looked at
+_MOST_BLUR = 3.0  # region pixels, as the sigma of a Gaussian; about the width of a vein
+_MOST_STRAIGHTNESS = 0.6
 
 _POLYNOMIALS = np.linalg.qr(np.vander(np.linspace(-1, 1, 32), 9))[0]
 _SMOOTHER = (_POLYNOMIALS @ _POLYNOMIALS.T).astype(np.float32)  # fits a surface to a thumbnail, from either side
 
 
-def check_frame(grey: np.ndarray) -> None:
+def grey_step(grey: np.ndarray) -> float:
+    """The least difference between two shades, which is one grey level of the camera at any bit depth."""
+    steps = np.diff(np.sort(grey[:: max(len(grey) // 32, 1), :: max(grey.shape[1] // 32, 1)], axis=None))
+    return float(steps[steps > 0].min(initial=1))
+
+
+def check_frame(grey: np.ndarray, step: float) -> None:
     """Refuse frames that are burnt out, pure noise or a smooth gradient, before any region is looked for."""
     rows = grey[:: max(len(grey) // 64, 1)]
     if np.count_nonzero(rows > 0.99) > 0.92 * rows.size:
@@ -29,18 +41,17 @@ def check_frame(grey: np.ndarray) -> None:
         raise UnusableImage(Reason.NOISE, "the image is noise")
     thumb = cv2.resize(halve_down_to(grey, 64), _SMOOTHER.shape, interpolation=cv2.INTER_AREA)
     detail = np.abs(blur(thumb - _SMOOTHER @ thumb @ _SMOOTHER, 0.7)).mean()
-    steps = np.abs(np.diff(np.sort(rows[::2, :: max(rows.shape[1] // 32, 1)], axis=None)))
-    grey_level = steps[steps > 0].min(initial=1)
-    if detail < max(_LEAST_DETAIL * thumb.std(), 0.2 * grey_level, 0.12 * grain):
+    if detail < max(_LEAST_DETAIL * thumb.std(), 0.2 * step, 0.12 * grain):
         raise UnusableImage(Reason.BLANK, "the image is flat, or a smooth gradient")
 
 
 def check_cropped(grey: np.ndarray, is_limb: bool) -> None:
     """Refuse a whole frame: strangers' outlines and the sensor's housing would match each other."""
     small = shrink(grey, 128)
-    shown = inner(small > 0, 3)  # the corners of a rotated crop are often filled with black
-    slopes = log_slopes(small, 0.06 * float(small.max()))[shown]
-    typical, steep = np.percentile(slopes, [50, 99]) if slopes.size else (0, 0)
+    # The corners of a rotated crop are often filled with black.
+    shown = cv2.erode((small > 0).view(np.uint8), np.ones((7, 7), np.uint8)).view(bool)
+    rises = slopes(blur(cv2.log(small + np.float32(0.06 * small.max() + 1e-6)), 0.8))[shown]
+    typical, steep = np.percentile(rises, [50, 99]) if rises.size else (0, 0)
     dark = np.mean(small[small > 0] < 0.2 * np.percentile(small, 98))
     has_outline = steep > 7 * typical and (steep > 0.32 or dark > 0.25)
     may_have_edges = steep > max(0.14, 6.5 * typical) or shown.mean() < 0.9
@@ -51,15 +62,50 @@ def check_cropped(grey: np.ndarray, is_limb: bool) -> None:
         )
 
 
-def check_region(region: Region) -> None:
-    if region.signal.coverage < _LEAST_SKIN:
-        if np.mean(region.pixels >= 0.99 * region.pixels.max()) > _LEAST_SKIN:
+def check_in_view(pixels: np.ndarray, mask: np.ndarray) -> None:
+    if np.count_nonzero(mask) < _LEAST_SKIN * mask.size:
+        if is_burnt_out(pixels, mask):
             raise UnusableImage(Reason.SATURATED, "most of the skin is burnt out; lower the exposure")
         raise UnusableImage(Reason.NO_REGION, "too little skin is in view")
-    if region.site.is_limb and not region.cropped and region.signal.hard_edges > _MOST_HARD_EDGES:
-        raise UnusableImage(Reason.NO_REGION, "what lies between the edges is not skin")
-    if region.signal.pattern < max(_LEAST_PATTERN, _LEAST_PATTERN_TO_GRAIN * region.signal.grain):
-        raise UnusableImage(Reason.NO_PATTERN, "no pattern stands out from the noise")
+
+
+def check_veins(region: Region, frame: np.ndarray) -> None:
+    """Refuse a region in which strangers would be alike, because what is left to see is not veins."""
+    signal = region.signal
+    is_bare = signal.coverage >= _LEAST_SKIN
+    is_clear = signal.pattern >= _LEAST_PATTERN and signal.noisiness <= _MOST_NOISINESS
+    if region.levels < DIM / 2 and not (is_bare and is_clear):
+        raise UnusableImage(Reason.TOO_DARK, Flaw.TOO_DARK.advice)
+    if not is_bare:
+        raise UnusableImage(
+            Reason.NO_REGION, "too little bare skin shows; it is covered, burnt out, or flattened by heavy compression"
+        )
+    if _is_blurred(region, frame, is_clear):
+        raise UnusableImage(Reason.OUT_OF_FOCUS, Flaw.OUT_OF_FOCUS.advice)
+    if not is_clear:
+        raise UnusableImage(Reason.NO_PATTERN, "no veins stand out from the noise")
+    if signal.straightness > _MOST_STRAIGHTNESS:
+        raise UnusableImage(Reason.NO_PATTERN, Flaw.NOT_SKIN.advice)
+
+
+def _is_blurred(region: Region, frame: np.ndarray, is_clear: bool) -> bool:
+    """Noise can hide the softness of the veins, and an object may have none, so the outline is asked as well."""
+    signal = region.signal
+    if signal.sharpness >= _SURELY_SHARP and signal.noisiness < 1:
+        return False
+    if region.grid is not None and _blur_of_edges(frame, region.grid.pitch()) > _MOST_BLUR:
+        return True
+    return is_clear and signal.sharpness < _LEAST_SHARPNESS
+
+
+def _blur_of_edges(frame: np.ndarray, pitch: float) -> float:
+    """The blur of the frame's strongest edges, in region pixels, from how little a further blur flattens them."""
+    small = shrink(frame, max(frame.shape) / pitch)
+    near, far = (slopes(blur(small, sigma)) for sigma in (1, 3))
+    strongest = far >= np.quantile(far[::2, ::2], 0.995)
+    # An edge's slope is inversely as its width, and blurs add in squares.
+    ratio = (float(near[strongest].sum()) / (float(far[strongest].sum()) + 1e-9)) ** 2
+    return math.sqrt(max(3**2 - ratio, 0) / max(ratio - 1, 1e-3)) * len(frame) / len(small) / pitch
 
 
 def _edge_clarity(grey: np.ndarray) -> float:

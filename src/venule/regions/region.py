@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+import cv2
 import numpy as np
 
+from venule.regions.quality import Assessment, Flaw, assess, is_burnt_out
 from venule.regions.sampling import Grid
 from venule.regions.signal import Signal, measure_signal
 from venule.sites import Site
@@ -25,11 +27,13 @@ class Region:
 
     site: Site
     pixels: np.ndarray  # float32 brightness in 0..1, in steps that `to_bytes` keeps exactly
-    mask: np.ndarray  # bool: where the pixels show skin that is neither burnt out nor black
+    mask: np.ndarray  # bool: where the pixels show bare skin that is neither burnt out nor black
     cropped: bool = False
     version: int = 0  # by default, the site's present one
     grid: Grid | None = None  # where the region lay in its frame; not kept by `to_bytes`
     frame: np.ndarray | None = None  # the whole image, for models that read it; never kept by `to_bytes`
+    flicker: float = 0.0  # the depth of the lamp's bands that were taken out, as a share of the brightness; not kept
+    grey_step: float = 0.0  # one grey level of the camera, on the scale of `pixels`; 0 if unknown; not kept
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "version", self.version or REGION_VERSIONS[self.site])
@@ -37,12 +41,32 @@ class Region:
 
     @cached_property
     def signal(self) -> Signal:
-        return measure_signal(self.pixels, self.mask)
+        return measure_signal(self.pixels, self.mask, self.site is Site.FINGER)
+
+    @property
+    def levels(self) -> float:
+        """The mean brightness, in the camera's grey levels."""
+        return cv2.mean(self.pixels)[0] / self.grey_step if self.grey_step else np.inf
 
     @property
     def quality(self) -> float:
         """From 0 to 1; low values predict false rejections."""
-        return self.signal.quality
+        return self._assessment.quality
+
+    @property
+    def flaw(self) -> Flaw | None:
+        """What lowers the quality most, if anything does by much. Its `advice` says what to do."""
+        return self._assessment.flaw
+
+    @cached_property
+    def _assessment(self) -> Assessment:
+        return assess(
+            self.signal,
+            self.site,
+            self.levels,
+            is_burnt_out(self.pixels, self.mask),
+            getattr(self.grid, "confidence", 1.0),
+        )
 
     def to_bytes(self) -> bytes:
         header = _HEADER.pack(self.site.encode(), self.version, self.cropped, *self.pixels.shape)

@@ -95,10 +95,12 @@ class _Scene:
         return float(np.median(self.light[self.skin]))
 
     def on_skin(self, reach: float, tilt: float) -> tuple[np.ndarray, np.ndarray]:
-        """Each pixel's distance along and across the skin, in the skin's widths, from a point near its middle."""
+        """Each pixel's distance along and across the skin, in finger widths, from a point near its middle."""
         moments = cv2.moments(self.skin.astype(np.uint8), True)
         spread = np.array([[moments["mu20"], moments["mu11"]], [moments["mu11"], moments["mu02"]]]) / moments["m00"]
         width, length = np.sqrt(12 * np.linalg.eigvalsh(spread) + 1).tolist()  # of a rectangle with these moments
+        if length < 1.7 * width:  # a hand, which is about three fingers wide
+            width /= 3
         axis = 0.5 * np.arctan2(2 * spread[0, 1], spread[0, 0] - spread[1, 1])
         shift, angle = self.chance.uniform(-reach, reach) * length, axis + self.chance.uniform(-tilt, tilt)
         x = self.xy[0] - float(moments["m10"] / moments["m00"] + shift * np.cos(axis))
@@ -262,15 +264,14 @@ def _overexposure(scene: _Scene, strength: float) -> _Drawn:
 
 
 def _plaster(scene: _Scene, strength: float) -> _Drawn:
-    """A flat band 0.6 to 0.9 finger widths wide, at 50 to 70% of the skin's brightness; narrower on a hand."""
+    """A flat band 0.6 to 0.9 finger widths wide, at 50 to 70% of the skin's brightness."""
     along, _ = scene.on_skin(reach=0.2, tilt=0.25)
-    length = float(np.ptp(along[scene.skin]))
-    width = scene.chance.uniform(0.6, 0.9) * strength * min(length / 2.5, 1)
+    width = scene.chance.uniform(0.6, 0.9) * strength
     return scene.wearing(np.abs(along) < width / 2, scene.chance.uniform(0.5, 0.7))
 
 
 def _ring(scene: _Scene, strength: float) -> _Drawn:
-    """A grey band about a fifth of the skin's width wide."""
+    """A grey band about a fifth of a finger's width wide."""
     along, across = scene.on_skin(reach=0.25, tilt=0.1)
     along = (along + scene.chance.uniform(-0.2, 0.2) * across**2) / (scene.chance.uniform(0.08, 0.13) * strength)
     return scene.wearing(np.abs(along) < 1, scene.chance.uniform(0.3, 0.6))
@@ -282,6 +283,13 @@ def _tape(scene: _Scene, strength: float) -> _Drawn:
     holes = (np.cos(50 * along) + np.cos(50 * across) > 1.3).astype(np.float32)
     look = scene.camera.choice([0.6, 1.4]) * (1 - 0.2 * blur(holes, 0.8 * scene.unit))
     return scene.wearing(np.abs(along) < scene.chance.uniform(0.15, 0.22) * strength, look)
+
+
+def _film(scene: _Scene, strength: float) -> _Drawn:
+    """A clear dressing, through which the skin shows at 60 to 75% of its brightness."""
+    along, _ = scene.on_skin(reach=0.2, tilt=0.25)
+    shape = np.abs(along) < scene.chance.uniform(0.3, 0.45) * strength
+    return scene.wearing(shape, scene.chance.uniform(0.6, 0.75) * scene.light / max(scene.level, 1e-6))
 
 
 def _fabric(scene: _Scene, strength: float) -> _Drawn:
@@ -300,7 +308,7 @@ def _ink(scene: _Scene, strength: float) -> _Drawn:
     cv2.circle(design, (64, 64), 56, 255, 5, cv2.LINE_AA)
     for _ in range(3):
         draw_line(design, scene.camera.uniform(24, 104, (3, 2)), 1, 5)
-    along, across = (64 + axis * float(128 / (0.65 * strength**0.5)) for axis in scene.on_skin(reach=0.12, tilt=0.12))
+    along, across = (64 + axis * float(128 / (0.8 * strength**0.5)) for axis in scene.on_skin(reach=0.12, tilt=0.12))
     cover = scene.softened(cv2.remap(design, along, across, cv2.INTER_LINEAR), 0.6) * scene.skin
     return scene.light * (1 - 0.5 * cover), cover
 
@@ -331,6 +339,7 @@ KINDS = {
     "plaster": Kind(Origin.WORN, _plaster),
     "ring": Kind(Origin.WORN, _ring),
     "tape": Kind(Origin.WORN, _tape),
+    "film": Kind(Origin.WORN, _film),
     "fabric": Kind(Origin.WORN, _fabric),
     "ink": Kind(Origin.WORN, _ink),
 }
