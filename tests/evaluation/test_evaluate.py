@@ -102,6 +102,60 @@ def test_identification_follows_the_rule_spelled_out_in_loops(tmp_path):
     assert (found.fpir.value, found.fnir.value) == pytest.approx((np.mean(named), np.mean(missed)))
 
 
+@pytest.mark.parametrize(("name", "spoiled"), [("multi-sample", 1), ("all-pairs", 2)])
+def test_the_gallerys_decisions_are_those_of_a_real_gallery(tmp_path, monkeypatch, name, spoiled):
+    dataset = numbered_files(tmp_path / "data", people=12, fingers=2, images=3)
+    table, labels = symmetric_table(24, 3, gap=9)
+    has_nuisance = labels // 2 % spoiled == 0
+    noise = np.triu(np.random.default_rng(1).exponential(0.9, table.shape), 1)
+    table = table / 2.3 + (4.5 * (labels == labels[:, None])) + (noise + noise.T) * np.outer(has_nuisance, has_nuisance)
+    recognizer, protocol = TableRecognizer(table), make_protocol(dataset, name, enrolled=2)
+    system, comparisons = evaluate_model(recognizer, protocol, Settings(fmr=1e-3))
+
+    model = venule.Recognizer().model
+    monkeypatch.setattr(
+        type(model), "scores", lambda _, *codes: recognizer.model.compare(*(c[:, :2].copy() for c in codes))
+    )
+
+    def template(sample):
+        code = recognizer.encode(sample.path).code.ljust(model.code_size, b"\0")
+        return venule.Template(venule.Recognizer().kind, 1.0, code)
+
+    def enrol(gallery, samples):
+        for sample in samples:
+            gallery.enroll(
+                sample.identity, template(sample), sample.person, allow_duplicate=True, allow_inconsistent=True
+            )
+
+    found, bare = system.gallery, system.verification.at_threshold[0]
+    assert found.witnesses == 24 and found.verification.false_matches < bare.false_matches
+    assert found.verification.false_non_matches >= bare.false_non_matches
+    related = [
+        comparisons.probes[p].person == comparisons.references[r].person
+        for _, p, r in zip(*comparisons.impostor, strict=True)
+    ]
+    assert bare.other_fingers_fmr.value == pytest.approx(np.mean(comparisons.impostor.scores[related] >= 3))
+    if protocol.fused:
+        with venule.Gallery.create(tmp_path / "all.db") as gallery:
+            enrol(gallery, protocol.references)
+            rejected = sum(not gallery.verify(probe.identity, template(probe), 1e-3) for probe in protocol.probes)
+        assert found.verification.false_non_matches == rejected
+
+    rng, named, missed = np.random.default_rng(0), [], []
+    for split in range(10):
+        people = {f"{person:03}" for person in rng.permutation(12)[:6]}
+        with venule.Gallery.create(tmp_path / f"{split}.db") as gallery:
+            stored = [sample for sample in protocol.gallery(2) if sample.person in people]
+            enrol(gallery, stored)
+            answers = {
+                probe: gallery.identify(template(probe)).identity for probe in protocol.probes if probe not in stored
+            }
+        named += [answer is not None for probe, answer in answers.items() if probe.person not in people]
+        missed += [answer != probe.identity for probe, answer in answers.items() if probe.person in people]
+    assert (found.open_set.fpir.value, found.open_set.fnir.value) == pytest.approx((np.mean(named), np.mean(missed)))
+    assert found.open_set.fpir.value < system.identification.open_set.at_threshold.fpir.value
+
+
 def test_each_protocol_scores_the_pairs_that_it_names(cli, fingers):
     recognizer = venule.Recognizer("finger")
     templates = [recognizer.encode(path) for path in sorted(fingers.glob("*/*.png"))]

@@ -13,17 +13,19 @@ from venule.datasets.splits import CLOSED_SET
 from venule.decision import DEFAULT_FMR, DEFAULT_FPIR, threshold_for
 from venule.errors import DatasetError
 from venule.evaluation.closed_set import measure_closed_set
+from venule.evaluation.gallery_view import GalleryDecisions, GalleryView
 from venule.evaluation.metrics.comparisons import Comparisons
-from venule.evaluation.metrics.identification import Searches, measure_identification
+from venule.evaluation.metrics.identification import Searches, measure_identification, measure_open_set
 from venule.evaluation.metrics.intervals import Bootstrap
-from venule.evaluation.metrics.rates import REFUSED
-from venule.evaluation.metrics.verification import measure_verification
+from venule.evaluation.metrics.verification import measure_decisions, measure_verification
 from venule.evaluation.overlap import find_overlap
 from venule.evaluation.results import Cost, Failures, RefusedImage, System
 from venule.evaluation.scoring import Scored, score_samples
+from venule.gallery.admission import is_good_enough
 from venule.models import Model
 from venule.recognizer import Recognizer
 from venule.runtime.parallel import Progress, no_progress
+from venule.search.best_sample import Enrolments
 
 _ENROLMENT_SIZES = range(1, 6)
 
@@ -53,6 +55,7 @@ def evaluate_model(
     threshold, fpir = (threshold_for(settings.fmr), settings.fpir) if model.is_calibrated else (None, None)
     identification = measure_identification(enroller.searches(protocol.enrolled), bootstrap, fpir, settings.seed)
     rank_1, failures, comparisons = enroller.rank_1_by_size(), enroller.failures(), enroller.comparisons()
+    gallery = _as_a_gallery(recognizer, enroller, comparisons, bootstrap, settings) if model.is_calibrated else None
     template_bytes = len(next(iter(scored.templates.values())).to_bytes())
     cost = Cost(template_bytes, len(model.network or b""), 1e3 * scored.encode_seconds, 1e6 * scored.compare_seconds)
     accuracy = measure_closed_set(recognizer, protocol, scored, bootstrap) if protocol.name == CLOSED_SET else None
@@ -60,9 +63,35 @@ def evaluate_model(
     del scored, enroller  # the matrix makes room for a sorted copy of the scores
     verification, replicates = measure_verification(comparisons, bootstrap, threshold)
     system = System(
-        model.name, verification, identification, bootstrap.people, replicates, rank_1, failures, cost, model.encoder
+        model.name,
+        verification,
+        identification,
+        bootstrap.people,
+        replicates,
+        rank_1_by_images_enrolled=rank_1,
+        gallery=gallery,
+        failures=failures,
+        cost=cost,
+        encoder=model.encoder,
+        closed_set_accuracy=accuracy,
+        seen_in_training=seen,
     )
-    return replace(system, closed_set_accuracy=accuracy, seen_in_training=seen), comparisons
+    return system, comparisons
+
+
+def _as_a_gallery(
+    recognizer: Recognizer, enroller: "_Enroller", comparisons: Comparisons, bootstrap: Bootstrap, settings: Settings
+) -> GalleryDecisions:
+    protocol, threshold = enroller.protocol, threshold_for(settings.fmr)
+    searches = enroller.searches(protocol.enrolled)
+    view = GalleryView(
+        recognizer, protocol, enroller.scored, searches.identities, enroller.gallery(protocol.enrolled)[1]
+    )
+    fused = enroller.fused()[1] if protocol.fused else None
+    accepted = [view.verified(pairs, threshold, fused) for pairs in (comparisons.genuine, comparisons.impostor)]
+    open_set = measure_open_set(searches, bootstrap, settings.fpir, settings.seed, view.judge_searches)
+    verification = measure_decisions(comparisons, bootstrap, threshold, *accepted)
+    return GalleryDecisions(view.witnesses, verification, open_set.at_threshold if open_set else None)
 
 
 class _Enroller:
@@ -70,17 +99,18 @@ class _Enroller:
 
     def __init__(self, protocol: Protocol, scored: Scored, model: Model) -> None:
         self.protocol, self.scored, self.is_calibrated = protocol, scored, model.is_calibrated
-        self.storable = {path for path, t in scored.templates.items() if t.quality >= model.minimum_quality}
+        self.storable = {path for path, t in scored.templates.items() if is_good_enough(model, t)}
         self.columns = {sample: column for column, sample in enumerate(protocol.references)}
 
     def comparisons(self) -> Comparisons:
         protocol = self.protocol
         if not protocol.fused:
             return Comparisons.from_matrix(self.scored.scores, protocol.probes, protocol.references, protocol.unordered)
-        scores, enrolments, stored = self._enrol(protocol.references, lambda s: (s.identity, s.enrolment))
+        enrolments, stored = self.fused()
+        scores = stored.best(self.scored.scores)
         # Each further sample is another try for a stranger, so the gallery asks that much more of the best score.
         if self.is_calibrated:
-            scores -= np.log10(np.maximum(stored, 1), dtype=np.float32)
+            scores -= stored.allowances
         columns = np.array([enrolment[0].enrolment for enrolment in enrolments])
         holding: dict[Path, list[int]] = {}
         for column, enrolment in enumerate(enrolments):
@@ -93,12 +123,21 @@ class _Enroller:
         references = [replace(first, name=" + ".join(s.name for s in (first, *rest))) for first, *rest in enrolments]
         return Comparisons.from_matrix(scores, protocol.probes, references, unordered=False)
 
+    def fused(self) -> tuple[list[list[Sample]], Enrolments]:
+        """The enrolments that verification claims."""
+        return self._enrol(self.protocol.references, lambda sample: (sample.identity, sample.enrolment))
+
+    def gallery(self, enrolled: int) -> tuple[list[list[Sample]], Enrolments]:
+        """The identities that a search goes through."""
+        return self._enrol(self.protocol.gallery(enrolled), lambda sample: sample.identity)
+
     def searches(self, enrolled: int) -> Searches:
-        gallery = self.protocol.gallery(enrolled)
-        scores, enrolments, stored = self._enrol(gallery, lambda sample: sample.identity)
-        paths = {sample.path for sample in gallery}
-        held_out = np.array([probe.path not in paths for probe in self.protocol.probes])
-        return Searches(scores, self.protocol.probes, [enrolment[0] for enrolment in enrolments], stored, held_out)
+        groups, stored = self.gallery(enrolled)
+        probes, paths = self.protocol.probes, {sample.path for group in groups for sample in group}
+        held_out = np.array([probe.path not in paths for probe in probes])
+        return Searches(
+            stored.best(self.scored.scores), probes, [group[0] for group in groups], stored.counts, held_out
+        )
 
     def rank_1_by_size(self) -> dict[int, float]:
         most = max(Counter(sample.identity for sample in self.protocol.references).values())
@@ -119,17 +158,10 @@ class _Enroller:
 
     def _enrol(
         self, references: Sequence[Sample], key: Callable[[Sample], Hashable]
-    ) -> tuple[np.ndarray, list[list[Sample]], np.ndarray]:
-        """Best scores [probes, enrolments], each enrolment's images, and how many of those are good enough to store."""
+    ) -> tuple[list[list[Sample]], Enrolments]:
+        """Each enrolment's images, and those of them that are good enough to store."""
         groups: dict[Hashable, list[Sample]] = {}
         for sample in references:
             groups.setdefault(key(sample), []).append(sample)
         stored = [[self.columns[s] for s in group if s.path in self.storable] for group in groups.values()]
-        counts = np.array([len(columns) for columns in stored])
-        best = np.full((len(self.protocol.probes), len(groups)), REFUSED, np.float32)
-        for turn in range(counts.max()):
-            # An enrolment that has run out of samples offers its last again, which changes nothing.
-            offered = [columns[min(turn, len(columns) - 1)] if columns else 0 for columns in stored]
-            np.maximum(best, self.scored.scores.take(offered, axis=1), out=best)
-        best[:, counts == 0] = REFUSED
-        return best, list(groups.values()), counts
+        return list(groups.values()), Enrolments.of(stored)

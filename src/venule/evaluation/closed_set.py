@@ -11,6 +11,7 @@ from venule.evaluation.metrics.rates import REFUSED, ErrorRates
 from venule.evaluation.scoring import Scored
 from venule.models.fingerprint import label_digest
 from venule.recognizer import Recognizer
+from venule.search.best_sample import Enrolments
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,9 @@ def measure_closed_set(
         enrolled = [sample for sample in protocol.references if sample.path in scored.templates]
         classes, owners = np.unique([label_digest(sample.identity) for sample in enrolled], return_inverse=True)
         similarities = model.similarities(codes, recognizer.stack([scored.templates[s.path] for s in enrolled]))
-        found = np.full((len(usable), len(classes)), REFUSED)
-        np.maximum.at(found.T, owners, similarities.T)
+        found = Enrolments.of([np.flatnonzero(owners == owner).tolist() for owner in range(len(classes))]).best(
+            similarities
+        )
         least = classifier.least_similarity
     else:
         classes, found, least = np.array(classifier.classes), classifier.scores(codes), REFUSED

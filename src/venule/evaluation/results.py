@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from venule.evaluation.closed_set import ClosedSetAccuracy
+from venule.evaluation.gallery_view import GalleryDecisions
 from venule.evaluation.metrics.identification import IdentificationRates
 from venule.evaluation.metrics.intervals import central_interval
 from venule.evaluation.metrics.verification import Verification
@@ -48,6 +49,7 @@ class System:
     people: list[str] = field(metadata={"json": None})
     eer_replicates: np.ndarray = field(metadata={"json": None})
     rank_1_by_images_enrolled: dict[int, float] = field(default_factory=dict)
+    gallery: GalleryDecisions | None = None  # every other figure is of the bare pair
     failures: Failures | None = None
     cost: Cost | None = None
     encoder: str | None = None

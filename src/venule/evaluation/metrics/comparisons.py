@@ -9,6 +9,8 @@ import numpy as np
 from venule.datasets import Sample
 from venule.datasets.protocols import numbered
 
+_PAIRS_AT_ONCE = 2**20
+
 
 class Pairs(NamedTuple):
     scores: np.ndarray
@@ -25,6 +27,16 @@ class Comparisons:
     impostor: Pairs
     probes: Sequence[Sample] = ()  # both empty where the scores came as bare lists
     references: Sequence[Sample] = ()
+
+    def of_one_person(self, pairs: Pairs) -> Pairs:
+        """Those of the pairs that have the same person on both sides."""
+        people = np.array(numbered(sample.person for sample in (*self.probes, *self.references)), np.int32)
+        probes, references = np.split(people, [len(self.probes)])
+        places = [np.empty(0, int)]
+        for start in range(0, len(pairs.probes), _PAIRS_AT_ONCE):
+            part = slice(start, start + _PAIRS_AT_ONCE)
+            places.append(start + np.flatnonzero(probes[pairs.probes[part]] == references[pairs.references[part]]))
+        return pairs.take(np.concatenate(places))
 
     @classmethod
     def from_matrix(

@@ -1,6 +1,6 @@
 """One-to-many measures, by the gallery's rule: an identity scores as the best of its stored samples."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -96,7 +96,7 @@ def measure_identification(
         searches=len(rows),
         tpir_at_rank=[AtRank(rank, complement(rate)) for rank, rate in misses.items()],
         cmc=np.sort(ranks).searchsorted(np.arange(1, last_rank + 1), "right") / len(rows),
-        open_set=_open_set(searches, bootstrap, fpir, seed),
+        open_set=measure_open_set(searches, bootstrap, fpir, seed),
     )
 
 
@@ -104,22 +104,33 @@ def complement(rate: Rate) -> Rate:
     return Rate(1 - rate.value, rate.interval and (1 - rate.interval[1], 1 - rate.interval[0]))
 
 
-def _open_set(searches: Searches, bootstrap: Bootstrap, fpir: float | None, seed: int) -> OpenSet | None:
-    """Enrol a random half of the people, several times over. Every image of the others is a stranger's."""
+def measure_open_set(
+    searches: Searches,
+    bootstrap: Bootstrap,
+    fpir: float | None,
+    seed: int,
+    judge: Callable[[np.ndarray, np.ndarray, float], None] | None = None,
+) -> OpenSet | None:
+    """Enrol a random half of the people, several times over. Every image of the others is a stranger's.
+
+    `judge` may lower each split's scores, given them, the enrolled identities' columns and the threshold.
+    """
     owners = np.array([sample.person for sample in searches.identities])
     probe_owners = np.array([probe.person for probe in searches.probes])
     people, mates, rng = np.unique(owners), searches.mates(), np.random.default_rng(seed)
     if len(people) < 2:
         return None
-    own = searches.scores[np.arange(len(mates)), mates]
     splits = []
     for _ in range(OPEN_SET_SPLITS):
         enrolled = rng.permutation(people)[: len(people) // 2]
-        columns, known = np.isin(owners, enrolled), np.isin(probe_owners, enrolled)
-        candidates = searches.scores.compress(columns, axis=1)
-        best = candidates.max(axis=1)
-        first = (own == best) & (np.count_nonzero(candidates == best[:, None], axis=1) == 1)
+        columns, known = np.flatnonzero(np.isin(owners, enrolled)), np.isin(probe_owners, enrolled)
+        candidates = searches.scores.take(columns, axis=1)
         threshold = 0.0 if fpir is None else threshold_for(fpir, int(searches.stored[columns].sum()))
+        if judge:
+            judge(candidates, columns, threshold)
+        best = candidates.max(axis=1)
+        is_alone = np.count_nonzero(candidates == best[:, None], axis=1) == 1
+        first = (columns[candidates.argmax(axis=1)] == mates) & is_alone
         splits.append((best, first, known & (mates >= 0) & searches.held_out, ~known, threshold))
     best, first, mated, stranger, thresholds = map(np.array, zip(*splits, strict=True))  # [splits, probes]
     if not mated.any() or not stranger.any():

@@ -54,8 +54,11 @@ class Bootstrap:
         draws = (self._rng.integers(count, size=count) for _ in range(REPLICATES if count > 1 else 0))
         self._counts = [np.bincount(draw, minlength=count).astype(np.float32) for draw in draws]
 
-    def share(self, errors: np.ndarray, trials: np.ndarray, probes: Sequence[Sample]) -> Rate:
-        """The rate of errors, given how many errors and trials each probe had."""
+    def share(self, errors: np.ndarray, trials: np.ndarray, probes: Sequence[Sample], distinct: int = 0) -> Rate:
+        """The rate of errors, given how many errors and trials each probe had.
+
+        A probe's trials count as repeats of one, unless `distinct` says how many different ones there are in all.
+        """
         value = errors.sum() / trials.sum()
         if not self._counts:
             return Rate(float(value))
@@ -63,7 +66,19 @@ class Bootstrap:
         by_person = np.column_stack([np.bincount(owners, n, len(self.people)) for n in (errors, trials)])
         redrawn = np.array([counts @ by_person for counts in self._counts])
         redrawn = redrawn[redrawn[:, 1] > 0]
-        return error_rate(value, redrawn[:, 0] / redrawn[:, 1], int(np.count_nonzero(trials)))
+        return error_rate(value, redrawn[:, 0] / redrawn[:, 1], distinct or int(np.count_nonzero(trials)))
+
+    def share_of_pairs(self, comparisons: Comparisons, errors: Pairs, trials: int) -> Rate:
+        """The rate of rare errors among so many pairs of strangers, whose own number hardly changes between draws."""
+        value, count = len(errors.scores) / trials, len(self.people)
+        if not self._counts:
+            return Rate(value)
+        first = self._numbers_of(comparisons.probes)[errors.probes]
+        second = self._numbers_of(comparisons.references)[errors.references]
+        both, times = np.unique(first * count + second, return_counts=True)
+        first, second = np.divmod(both, count)
+        redrawn = [times @ (counts[first] * np.where(first == second, 1, counts[second])) for counts in self._counts]
+        return error_rate(value, np.minimum(np.array(redrawn) / trials, 1), trials)
 
     def replicate(
         self, comparisons: Comparisons, rates: ErrorRates, measure: Callable[[ErrorRates], list[float]]

@@ -30,6 +30,7 @@ class AtThreshold:
     fnmr: Rate
     false_matches: int
     false_non_matches: int
+    other_fingers_fmr: Rate | None  # among the impostor pairs that show two fingers or hands of one person
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class NamedPair:
 class Verification:
     genuine_pairs: int
     impostor_pairs: int
+    other_finger_pairs: int  # of those, the pairs of one person
     eer: Rate
     eer_threshold: float
     fnmr_at_fmr: list[AtFmr]
@@ -83,9 +85,11 @@ def measure_verification(
     trials = [genuine] * (1 + len(FIXED_FMRS) + len(thresholds)) + [impostors] * len(thresholds)
     eer, *rest = map(error_rate, measure(rates), replicates.T, trials)
     at_fmr, fnmrs, fmrs = rest[: len(FIXED_FMRS)], rest[len(FIXED_FMRS) :], rest[len(FIXED_FMRS) + len(thresholds) :]
+    related = comparisons.of_one_person(comparisons.impostor)
     verification = Verification(
         genuine_pairs=genuine,
         impostor_pairs=impostors,
+        other_finger_pairs=len(related.scores),
         eer=eer,
         eer_threshold=float(rates.eer_threshold()),
         fnmr_at_fmr=[
@@ -93,7 +97,14 @@ def measure_verification(
             for fmr, fnmr in zip(FIXED_FMRS, at_fmr, strict=True)
         ],
         at_threshold=[
-            AtThreshold(float(score), fmr, fnmr, round(fmr.value * impostors), round(fnmr.value * genuine))
+            AtThreshold(
+                float(score),
+                fmr,
+                fnmr,
+                round(fmr.value * impostors),
+                round(fnmr.value * genuine),
+                _share(comparisons, bootstrap, related.probes[related.scores >= score], related.probes),
+            )
             for score, fmr, fnmr in zip(thresholds, fmrs, fnmrs, strict=False)
         ],
         claimed=None if threshold is None else _curve(rates, _CLAIMS),
@@ -103,6 +114,30 @@ def measure_verification(
         highest_impostor=_worst(comparisons, comparisons.impostor, rates.impostor.scores, highest=True),
     )
     return verification, replicates[:, 0]
+
+
+def measure_decisions(
+    comparisons: Comparisons, bootstrap: Bootstrap, threshold: float, genuine: Pairs, impostor: Pairs
+) -> AtThreshold:
+    """The rates of a rule that accepts only these genuine and impostor pairs."""
+    mated, related = comparisons.genuine.probes, comparisons.of_one_person(comparisons.impostor).probes
+    trials, accepted = (np.bincount(rows, minlength=len(comparisons.probes)) for rows in (mated, genuine.probes))
+    return AtThreshold(
+        threshold,
+        bootstrap.share_of_pairs(comparisons, impostor, len(comparisons.impostor.scores)),
+        bootstrap.share(trials - accepted, trials, comparisons.probes, len(mated)),
+        len(impostor.scores),
+        len(mated) - len(genuine.scores),
+        _share(comparisons, bootstrap, comparisons.of_one_person(impostor).probes, related),
+    )
+
+
+def _share(comparisons: Comparisons, bootstrap: Bootstrap, errors: np.ndarray, trials: np.ndarray) -> Rate | None:
+    """For pairs that have one person on both sides, from the probe of each error and of each trial."""
+    if not trials.size:
+        return None
+    counts = [np.bincount(rows, minlength=len(comparisons.probes)) for rows in (errors, trials)]
+    return bootstrap.share(counts[0], counts[1], comparisons.probes, trials.size)
 
 
 def _curve(rates: ErrorRates, thresholds: np.ndarray) -> Curve:

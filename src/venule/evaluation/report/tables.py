@@ -60,9 +60,10 @@ def build_tables(evaluation: Evaluation) -> list[Table]:
         "Verification": _verification,
         "Paired comparison": differences,
         "At fixed scores": _at_thresholds,
+        "As a gallery decides, with its other people as witnesses": _gallery,
         f"Closed-set identification{enrolled}": _closed_set,
         "Closed set, by the model's own rule": _closed_set_accuracy,
-        "Open-set identification, half of the people enrolled": _open_set,
+        "Open-set identification without witnesses, half of the people enrolled": _open_set,
         "Failures": _failures,
         "Size and speed": _cost,
     }
@@ -96,6 +97,26 @@ def _at_thresholds(system: System) -> _Rows:
         yield label, _rate(point.fmr, count=point.false_matches)
     for point in points:
         yield f"FNMR at score {point.threshold:.3g}", _rate(point.fnmr, count=point.false_non_matches)
+
+
+def _gallery(system: System) -> _Rows:
+    if not (gallery := system.gallery):
+        return
+    heard, verification = gallery.verification, system.verification
+    [bare] = (point for point in verification.at_threshold if point.threshold == heard.threshold)
+    yield "Witnesses", Cell(f"{gallery.witnesses:,}")
+    claim = f"Impostors verified (claims {percent(10**-heard.threshold)})"
+    yield claim, _rate(heard.fmr, count=heard.false_matches)
+    yield "Impostors, by the bare pair", _rate(bare.fmr, count=bare.false_matches)
+    yield "Owners rejected", _rate(heard.fnmr, count=heard.false_non_matches)
+    yield "Owners, by the bare pair", _rate(bare.fnmr, count=bare.false_non_matches)
+    labels = "A person's other fingers verified", "Other fingers, by the bare pair"
+    for label, rate in zip(labels, (heard.other_fingers_fmr, bare.other_fingers_fmr), strict=True):
+        if rate:
+            yield label, _rate(rate, count=round(rate.value * verification.other_finger_pairs))
+    if found := gallery.open_set:
+        yield f"Strangers named (claims {percent(found.claimed_fpir)})", _rate(found.fpir)
+        yield "Enrolled not named rightly", _rate(found.fnir)
 
 
 def _closed_set(system: System) -> _Rows:
