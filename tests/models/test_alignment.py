@@ -58,7 +58,7 @@ def coarse_shifts(fixed, moving, layout, exhaustive):
     centres = (corners + np.array([2, 4]) - np.array(fixed.shape) / 2) * layout.pool
     for turn in range(layout.turns):
         by_patch = np.zeros((2 * downs + 9, 2 * acrosses + 9, len(corners)), int)
-        rows_compared = range(-downs, 4 * (downs // 2 + 1) - downs)  # in groups of four
+        rows_compared = range(-downs, (12 if downs < 6 else 16) - downs)
         for i, j in itertools.product(rows_compared, range(-acrosses, acrosses + 1)):
             cells = agreement(turned(fixed, turn, layout.odd_bits), moving, i, j)[0]
             by_patch[i + downs + 4, j + acrosses + 4] = cells.reshape(len(cells) // 4, 4, -1, 8).sum((1, 3)).ravel()

@@ -109,6 +109,25 @@ def reverse_bytes(_: Any, value: Any) -> Any:
 
 
 @intrinsic
+def sums_of_lanes(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """Sixteen 16-bit parts: the sum of the bytes in each lane of `a`, then of `b`, and so on. No byte may pass 63."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def halved(left: Any, right: Any, kind: Any) -> Any:
+            """Each part added to its neighbour, for both values in one."""
+            both, count = [builder.bitcast(value, kind) for value in (left, right)], kind.count
+            orders = (ir.Constant(ir.VectorType(ir.IntType(32), count), list(range(s, 2 * count, 2))) for s in (0, 1))
+            return builder.add(*(builder.shuffle_vector(*both, order) for order in orders))
+
+        words = ir.VectorType(ir.IntType(32), WIDTH // 4)
+        pairs = halved(halved(*arguments[:2], words), halved(*arguments[2:], words), _AS_SHORTS)
+        low = builder.and_(pairs, ir.Constant(_AS_SHORTS, [255] * SHORTS))
+        return builder.bitcast(builder.add(low, builder.lshr(pairs, ir.Constant(_AS_SHORTS, [8] * SHORTS))), _VECTOR)
+
+    return _LANES(_LANES, _LANES, _LANES, _LANES), emit
+
+
+@intrinsic
 def least_shorts(_: Any, left: Any, right: Any) -> Any:
     """The smaller of each pair of unsigned 16-bit parts."""
 

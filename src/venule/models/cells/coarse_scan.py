@@ -17,7 +17,7 @@ from venule.runtime.lanes import EACH_SHORT, SHORTS, WIDTH, load, nonzero, repea
 PLACES = 1024  # a result and its place share one integer, so that finding the best is a plain maximum
 NONE = -(2**31)
 
-_NEUTRAL = 0x5555555555555555  # half of the bits differ, which counts neither for nor against
+NEUTRAL = 0x5555555555555555  # half of the bits differ, which counts neither for nor against
 _HALF_OF_PATCH = 4 * WIDTH  # bits
 _LINE = SHORTS + 2 * MARGIN  # a patch's counts at one shift across, and at every shift down
 
@@ -31,17 +31,10 @@ class Scan(NamedTuple):
     costs: np.ndarray  # [warps]
     padded: np.ndarray  # the moving grid, with as many empty columns to each side as it is shifted
     strips: np.ndarray  # [first column, row]: eight of its cells in each word, with empty rows above and below
-    patch: np.ndarray  # one of the fixed grid
+    trusted: np.ndarray  # all ones where a strip's cell is trusted; the others are set to differ in four bits
     counts: np.ndarray  # [turns, patches, shifts across, shifts down] of differing bits, with margins at chance
     least: np.ndarray  # [shifts down], at one shift across
     results: np.ndarray  # [turns x shifts down x shifts across]
-
-
-@inlined
-def differences(a: Any, b: Any, inside: Any) -> Any:
-    """The bits in which cells differ. One that is untrusted or not `inside` gives four."""
-    neutral = repeat(_NEUTRAL)
-    return ((a ^ b ^ neutral) & nonzero(a) & nonzero(b) & inside) ^ neutral
 
 
 @inlined
@@ -67,14 +60,15 @@ def new_scan(layout: CellLayout, warps: Warps) -> Scan:
         for patch in range(patches):
             i, j = warps.moves[warp, patch, 0], warps.moves[warp, patch, 1]
             offsets[warp, patch] = (patch * lines + MARGIN + j) * _LINE + MARGIN + i
+    strips = columns + 2 * across - PATCH[1] + 1, rows + SHORTS + PATCH[0]
     return Scan(
         layout,
         weights,
         offsets,
         warps.costs,
         np.zeros((rows, columns + 2 * across + WIDTH), np.uint8),
-        np.zeros((columns + 2 * across - PATCH[1] + 1, rows + SHORTS), np.int64),
-        np.zeros(WIDTH, np.uint8),
+        np.full(strips, NEUTRAL, np.int64),
+        np.zeros(strips, np.int64),
         np.full((layout.turns, patches, lines, _LINE), _HALF_OF_PATCH, np.uint16),
         np.zeros(SHORTS, np.uint16),
         np.empty(layout.turns * weights.size, np.int32),
@@ -94,6 +88,12 @@ def lay_out_moving(code: np.ndarray, scan: Scan) -> None:
         for row in range(rows):
             at = first * scan.strips.shape[1] + downs // 2 + row
             lanes.store_word(scan.strips, at, lanes.load_word(scan.padded, row * width + first))
+    for first in range(len(scan.strips)):  # a loop of its own, since a load that follows smaller stores at once stalls
+        for row in range(0, rows, PATCH[0]):
+            at = first * scan.strips.shape[1] + downs // 2 + row
+            cells, neutral = load(scan.strips, at), repeat(NEUTRAL)
+            store(scan.trusted, at, nonzero(cells))
+            store(scan.strips, at, ((cells ^ neutral) & nonzero(cells)) ^ neutral)
 
 
 @inlined
@@ -102,23 +102,46 @@ def scan_fixed(code: np.ndarray, scan: Scan, turn: int) -> None:
     columns = scan.layout.shape[1] // scan.layout.pool[1]
     for patch in range(scan.counts.shape[1]):
         top, left = patch // (columns // PATCH[1]) * PATCH[0], patch % (columns // PATCH[1]) * PATCH[1]
-        for row in range(PATCH[0]):
-            lanes.store_word(scan.patch, row * PATCH[1], lanes.load_word(code, (top + row) * columns + left))
-        _count_patch(load(scan.patch, 0), scan, turn * scan.counts.shape[1] + patch, top, left)
+        at = top * columns + left
+        rows = _row(code, at), _row(code, at + columns), _row(code, at + 2 * columns), _row(code, at + 3 * columns)
+        _count_patch(rows, scan, turn * scan.counts.shape[1] + patch, top, left)
     _sum_patches(scan, turn)
 
 
 @inlined
-def _count_patch(cells: Any, scan: Scan, plane: int, top: int, left: int) -> None:
-    (downs, acrosses), strips, counts = scan.weights.shape, scan.strips, scan.counts
+def _row(code: np.ndarray, at: int) -> Any:
+    """A row of a patch in every lane, so that one load of a strip compares it at four shifts down."""
+    return repeat(lanes.load_word(code, at))
+
+
+@inlined
+def _count_patch(rows: Any, scan: Scan, plane: int, top: int, left: int) -> None:
+    (downs, acrosses), counts, untrusted = scan.weights.shape, scan.counts, 0
+    for row in range(PATCH[0]):
+        untrusted += lanes.lane(lanes.count_bits(nonzero(rows[row]) ^ repeat(-1)), 0) // 2
     for j in range(acrosses):
-        source = (left + j) * strips.shape[1] + top
+        at, none = (left + j) * scan.strips.shape[1] + top, repeat(0)
+        sums = lanes.sums_of_lanes(
+            _count_four(rows, scan, at),
+            _count_four(rows, scan, at + 4),
+            _count_four(rows, scan, at + 8),
+            _count_four(rows, scan, at + 12) if downs > 12 else none,
+        )
+        sums += repeat(untrusted * EACH_SHORT)
         target = (plane * counts.shape[2] + MARGIN + j) * _LINE + MARGIN
-        for i in range(0, downs, 4):  # four counts fit in a word, and so share one sum across the lanes
-            packed = repeat(0)
-            for part in range(4):
-                packed += lanes.count_bits(differences(cells, load(strips, source + i + part), repeat(-1))) << 16 * part
-            lanes.store_word(counts, target + i, lanes.lane_sum(packed))
+        store(counts, target, sums)
+        if downs <= 12:
+            lanes.store_word(counts, target + 12, _HALF_OF_PATCH * EACH_SHORT)
+
+
+@inlined
+def _count_four(rows: Any, scan: Scan, at: int) -> Any:
+    """Differing bits at four shifts down, a lane each, where the fixed cell is trusted."""
+    differing = repeat(0)
+    for row in range(PATCH[0]):
+        bits = (rows[row] & load(scan.trusted, at + row)) ^ load(scan.strips, at + row)
+        differing += lanes.count_bits_by_byte(bits & nonzero(rows[row]))
+    return differing
 
 
 @inlined

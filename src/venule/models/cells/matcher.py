@@ -22,10 +22,10 @@ import numpy as np
 
 from venule.errors import ModelError
 from venule.models.cells.coarse_scan import (
+    NEUTRAL,
     NONE,
     PLACES,
     Scan,
-    differences,
     lay_out_moving,
     new_scan,
     overlap_weight,
@@ -267,6 +267,13 @@ def _comes_first(a: np.ndarray, b: np.ndarray) -> bool:
 
 
 @inlined
+def _differences(a: Any, b: Any, inside: Any) -> Any:
+    """The bits in which cells differ. One that is untrusted or not `inside` gives four."""
+    neutral = repeat(NEUTRAL)
+    return ((a ^ b ^ neutral) & nonzero(a) & nonzero(b) & inside) ^ neutral
+
+
+@inlined
 def _turn(code: np.ndarray, work: _Workspace, odd_bits: int) -> None:
     odd = repeat(odd_bits * EACH_BYTE)
     for start, stop in ((0, work.start), (work.start, len(code) - TAIL)):
@@ -280,13 +287,13 @@ def _turn(code: np.ndarray, work: _Workspace, odd_bits: int) -> None:
 def _row_differences(
     fixed: np.ndarray, moving: np.ndarray, work: _Workspace, row: int, column: int, down: int, across: int
 ) -> Any:
-    """`differences` for the 32 cells from (row, column) of the fixed grid."""
+    """`_differences` for the 32 cells from (row, column) of the fixed grid."""
     rows, columns = work.layout.shape
     if not 0 <= row + down < rows:
-        return differences(repeat(0), repeat(0), repeat(0))
+        return repeat(NEUTRAL)
     at = work.start + row * columns + column
     inside = load(work.inside, _PAD + column) & load(work.inside, _PAD + column + across)
-    return differences(load(fixed, at), load(moving, at + down * columns + across), inside)
+    return _differences(load(fixed, at), load(moving, at + down * columns + across), inside)
 
 
 @inlined
