@@ -7,6 +7,7 @@ random, many times over. No camera's profile is used. Rates are in %, bare and t
 """
 
 import argparse
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from venule import Recognizer, Template
 from venule.datasets import load_dataset
 from venule.datasets.synthetic.nuisances import Nuisance
 from venule.decision import DEFAULT_FMR, DEFAULT_FPIR, threshold_for
+from venule.evaluation.scoring import score_templates
 from venule.images import decode
 from venule.search import discount
 from venule.search.best_sample import Enrolments
@@ -107,20 +109,19 @@ def main() -> None:
     }
     chosen = [group[at] for group in groups.values() for at in np.linspace(0, len(group) - 1, IMAGES, dtype=int)]
     frames = [decode(sample.path) for sample in chosen[: IMAGES * options.people]]
-    clean = list(recognizer.encode_many(frames))
 
-    def square(spoiled: list) -> np.ndarray:
-        usable = [at for at, template in enumerate(clean + spoiled) if isinstance(template, Template)]
-        scores, templates = np.zeros((2 * len(clean),) * 2, np.float32), [(clean + spoiled)[at] for at in usable]
-        scores[np.ix_(usable, usable)] = recognizer.scores(templates, templates)
-        return scores
+    def encoded(images: Iterable[np.ndarray]) -> list[Template | None]:
+        return [found if isinstance(found, Template) else None for found in recognizer.encode_many(images)]
 
-    print_clean_rows(square([]), options.samples)
+    clean = encoded(frames)
+    among_clean = score_templates(recognizer, clean, clean)[0]
+    print_clean_rows(np.tile(among_clean, (2, 2)), options.samples)
     for name in options.nuisance:
         kind, _, strength = name.partition(":")
         nuisance = Nuisance(kind, float(strength or 1), seed=1)
-        spoiled = recognizer.encode_many(nuisance.apply(frame, number).image for number, frame in enumerate(frames))
-        print_rows(name, square(list(spoiled)), options.samples)
+        spoiled = encoded(nuisance.apply(frame, number).image for number, frame in enumerate(frames))
+        mixed, among = (score_templates(recognizer, spoiled, others)[0] for others in (clean, spoiled))
+        print_rows(name, np.block([[among_clean, mixed.T], [mixed, among]]), options.samples)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,15 @@
 """compare, inspect, demo, synthesize, calibrate and bench."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image
 
 import venule
-from venule.datasets import load_dataset
+from venule.datasets import Sample, load_dataset
 from venule.datasets.synthetic import Studio
+from venule.evaluation.calibrating import calibrate_on_codes
 from venule.models import Calibration
 
 
@@ -101,6 +104,20 @@ def test_a_calibration_recovers_a_known_tail():
     similarities = np.array([0.5, 2, 6, 9, 14])
     assert calibration.measured_to == 4
     assert calibration.score(similarities) == pytest.approx(similarities / np.log(10), rel=0.05)
+
+
+def test_a_sample_without_look_alikes_does_not_shorten_the_far_tail():
+    class Drawn:
+        """Strangers are exponential, but this sample happens to hold none above 1 in 2,000."""
+
+        def compare(self, probes, references):
+            return np.minimum(rng.exponential(size=(1, len(references))), np.log(2000) + rng.random(len(references)))
+
+    rng, samples = np.random.default_rng(0), [Sample(Path(), str(n), str(n)) for n in range(1000)]
+    calibration = calibrate_on_codes(Drawn(), np.zeros((1000, 1), np.uint8), samples).calibration
+    true_scores = np.arange(3.0, 10)
+    assert calibration.measured_to == 4
+    assert calibration.score(true_scores * np.log(10)) == pytest.approx(true_scores / 1.1, rel=0.05)
 
 
 def test_bench_reports_each_figure(cli, tmp_path):

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ _MOST_IMAGES = 4000  # 8 million pairs; more would cost time and support no lowe
 _DIFFICULTIES = np.linspace(0, 0.5, 8)  # one synthetic sensor each
 _FIRST_SEED = 7000
 _SAMPLING_MARGIN = 1.1  # the tail hangs on a few look-alikes, whom a sample of people may well have missed
+_WELL_MEASURED = 3.0  # a score; up to one pair in a thousand, different samples of people give much the same scale
 # On top of each model's own margin: real fists share knuckles and large veins, which raises every method's strangers.
 _SITE_MARGINS = {Site.DORSAL: 4 / 3}
 
@@ -56,7 +58,23 @@ def calibrate_on_codes(
     # More pictures of the same two hands are not more evidence: n pairs of identities support a rate of 3 / n.
     identity_pairs = (sizes.total() ** 2 - sum(size**2 for size in sizes.values())) // 2
     calibration = Calibration.fit(impostors, f"{len(sizes)} people", up_to=math.log10(identity_pairs / 3))
-    return Fitted(calibration.widened(_SAMPLING_MARGIN), len(sizes), impostors.size, 0)
+    return Fitted(_with_cautious_tail(calibration).widened(_SAMPLING_MARGIN), len(sizes), impostors.size, 0)
+
+
+def _with_cautious_tail(calibration: Calibration) -> Calibration:
+    """Past the well-measured part, each point of score costs at least as much similarity as its last point did.
+
+    The far tail is made by a few pairs of look-alikes, and a sample without any makes it seem short. A search decides
+    out there, so it would name strangers.
+    """
+    if calibration.measured_to <= _WELL_MEASURED:
+        return calibration
+    scores, knots = np.array(calibration.scores), np.array(calibration.similarities)
+    before, last = np.interp([_WELL_MEASURED - 1, _WELL_MEASURED], scores, knots)
+    line = last + (last - before) * (scores - _WELL_MEASURED)
+    steep = np.where(scores > _WELL_MEASURED, np.maximum(knots, line), knots)
+    steep[-1] = steep[-2] + max(knots[-1] - knots[-2], line[-1] - line[-2])  # this slope goes on for ever
+    return replace(calibration, similarities=tuple(steep.tolist()))
 
 
 def check_enough_to_calibrate(samples: Sequence[Sample]) -> None:

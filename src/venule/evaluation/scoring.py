@@ -69,7 +69,7 @@ def score_samples(
         progress("Encoding", done, len(paths))
     start = time.process_time()
     rows, columns = ([templates.get(sample.path) for sample in side] for side in (probes, references))
-    scores, pairs = _score(recognizer, rows, columns, progress)
+    scores, pairs = score_templates(recognizer, rows, columns, progress)
     compare_seconds = (time.process_time() - start) / max(pairs, 1)
     return Scored(scores, templates, refusals, digests, encode_seconds, compare_seconds)
 
@@ -105,10 +105,13 @@ def _warm_up(recognizer: Recognizer, paths: Sequence[Path]) -> None:
         return
 
 
-def _score(
-    recognizer: Recognizer, probes: list[Template | None], references: list[Template | None], progress: Progress
+def score_templates(
+    recognizer: Recognizer,
+    probes: list[Template | None],
+    references: list[Template | None],
+    progress: Progress = no_progress,
 ) -> tuple[np.ndarray, int]:
-    """The matrix, and how many pairs were compared for it."""
+    """The matrix, with REFUSED where a template is None, and how many pairs were compared for it."""
     model, symmetric = recognizer.model, probes == references
     rows, columns = (np.flatnonzero([template is not None for template in side]) for side in (probes, references))
     probe_codes, reference_codes = (recognizer.stack([t for t in side if t]) for side in (probes, references))
