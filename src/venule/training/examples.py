@@ -1,49 +1,61 @@
-"""Regions to train the local code on, each with the point of the skin that lies under every cell."""
+"""Patches of skin to train the local code on, each with the point of the skin that lies under every cell."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from venule.datasets import Dataset, Sample
-from venule.datasets.synthetic import Studio
+from venule.datasets.synthetic import RigKind, Studio, SyntheticFrame
+from venule.datasets.synthetic.fields import log_uniform
 from venule.errors import UnusableImage
-from venule.images import load_grey
 from venule.models.cells.codes import pool
-from venule.models.contrast import network_input
 from venule.recognizer import Recognizer
-from venule.regions import Region, find_region
+from venule.regions import SHAPES, Grid
+from venule.regions.sampling import sample
 from venule.runtime.parallel import Progress, parallel_map
 from venule.sites import Site
 
 GROUP_SIZE = 8  # identities that are each other's strangers in a step
 _LEAST_SCORE = 2.0  # below this, the alignment of two real samples is not to be trusted
 _SEEDS_APART = 1_000_000  # keeps training's sensors clear of those that calibrate, and of other seeds' runs
+_PATCHES = {Site.FINGER: (72, 208), Site.PALM: (132, 132), Site.DORSAL: (132, 132), Site.WRIST: (104, 132)}
+_LIMB_LENGTHS = {Site.FINGER: 2.5, Site.WRIST: 1.1}  # of a region, in widths
+_HALF_ANGLE = 1.15  # radians around a limb, to each side of a region's middle row
+_RIM = 9  # pixels, of which half are left out along a hand's outline
 
-Placed = list[tuple[Region, np.ndarray]]  # one identity's regions, each with its (x, y) on the skin for every pixel
+Reader = Callable[[Path], np.ndarray]
+
+
+class Patch(NamedTuple):
+    """A region with a margin around it, if one is to be had, so that it can be cut in many ways."""
+
+    pixels: np.ndarray
+    mask: np.ndarray
+    places: np.ndarray  # [2, height, width]: (x, y) on the skin
 
 
 class Examples(NamedTuple):
-    inputs: np.ndarray  # [samples, 2, height, width]
-    places: np.ndarray  # [samples, 2, height / 2, width / 2]; equal places of one identity show the same skin
+    pixels: np.ndarray  # [samples, height, width]
+    masks: np.ndarray
+    places: np.ndarray  # [samples, height / 2, width / 2, 2]; equal places of one identity show the same skin
     identities: np.ndarray  # [samples]
     sensors: np.ndarray  # [samples]
 
 
 def render_examples(site: Site, sensors: range, seed: int, progress: Progress) -> Examples:
-    """One group of synthetic identities before each sensor, in two samples each."""
+    """One group of synthetic identities before each sensor, in two samples each, cut where they truly lie."""
 
-    def render(sensor: int) -> list[tuple[int, Placed]]:
+    def render(sensor: int) -> list[tuple[int, list[Patch]]]:
         studio_seed = (seed + 1) * _SEEDS_APART + sensor
-        studio = Studio(site, studio_seed, np.random.default_rng(studio_seed).uniform(0.2, 1))
-        people: list[tuple[int, Placed]] = []
-        for identity in range(2 * GROUP_SIZE):
-            if len(people) < GROUP_SIZE and (placed := _render_identity(studio, identity)):
-                people.append((sensor, placed))
-        return people
+        rng = np.random.default_rng(studio_seed)
+        resolution = log_uniform(rng, 0.35, 1) if rng.random() < 0.15 else 1
+        studio = Studio(site, studio_seed, rng.uniform(0.1, 0.95), RigKind.CLOSE, resolution)
+        return [(sensor, [_patch(frame, site) for frame in studio.frames(who, 2)]) for who in range(GROUP_SIZE)]
 
-    def rendered() -> Iterable[tuple[int, Placed]]:
+    def rendered() -> Iterable[tuple[int, list[Patch]]]:
         for done, people in enumerate(parallel_map(render, sensors), 1):
             progress("Rendering", done, len(sensors))
             yield from people
@@ -51,12 +63,12 @@ def render_examples(site: Site, sensors: range, seed: int, progress: Progress) -
     return _gather(rendered())
 
 
-def align_examples(recognizer: Recognizer, dataset: Dataset, progress: Progress) -> Examples:
+def align_examples(recognizer: Recognizer, dataset: Dataset, read: Reader, progress: Progress) -> Examples:
     """Real images, each placed by aligning it with the most typical sample of its identity."""
     identities = list(dataset.by_identity().values())
 
-    def aligned() -> Iterable[tuple[int, Placed]]:
-        for done, placed in enumerate(parallel_map(lambda samples: _align(recognizer, samples), identities), 1):
+    def aligned() -> Iterable[tuple[int, list[Patch]]]:
+        for done, placed in enumerate(parallel_map(lambda samples: _align(recognizer, samples, read), identities), 1):
             progress("Aligning", done, len(identities))
             if len(placed) > 1:
                 yield 0, placed
@@ -64,24 +76,35 @@ def align_examples(recognizer: Recognizer, dataset: Dataset, progress: Progress)
     return _gather(aligned())
 
 
-def _render_identity(studio: Studio, identity: int) -> Placed:
-    placed = []
-    for frame in studio.frames(identity, 2):
-        try:
-            region = find_region(load_grey(frame.image), studio.site)
-        except UnusableImage:
-            return []
-        assert region.grid
-        skin = (cv2.remap(axis, *region.grid[:2], cv2.INTER_LINEAR) for axis in (frame.skin_x, frame.skin_y))
-        placed.append((region, np.stack(list(skin))))
-    return placed
+def _patch(frame: SyntheticFrame, site: Site) -> Patch:
+    # In halves of the region's height and width, from its centre.
+    down, along = (
+        (np.arange(size) - (size - 1) / 2) / (side / 2) for size, side in zip(_PATCHES[site], SHAPES[site], strict=True)
+    )
+    place = frame.place
+    centre, half = complex(place.x, place.y), place.size / 2 * np.exp(1j * place.angle)
+    if site.is_limb:
+        assert frame.edges is not None
+        along = along * _LIMB_LENGTHS[site]
+        sides = (frame.edges @ (1, 1j) - centre) / half
+        top, bottom = sorted((np.interp(along, side.real, side.imag) for side in sides), key=np.sum)
+        points = along + 1j * (top + (bottom - top) * (1 + np.sin(_HALF_ANGLE * down)[:, None]) / 2)
+    else:
+        points = 1j * along - down[:, None]
+    points = centre + half * points
+    x, y = points.real.astype(np.float32), points.imag.astype(np.float32)
+    skin = cv2.remap(frame.skin.view(np.uint8), x, y, cv2.INTER_NEAREST)
+    skin = skin if site.is_limb else cv2.erode(skin, np.ones((_RIM, _RIM), np.uint8))
+    pixels, mask = sample(frame.image / np.float32(255), Grid(x, y, skin > 0))
+    places = [cv2.remap(axis, x, y, cv2.INTER_LINEAR) for axis in (frame.skin_x, frame.skin_y)]
+    return Patch(pixels, mask, np.stack(places))
 
 
-def _align(recognizer: Recognizer, samples: list[Sample]) -> Placed:
+def _align(recognizer: Recognizer, samples: list[Sample], read: Reader) -> list[Patch]:
     regions = []
-    for sample in samples:
+    for each in samples:
         try:
-            regions.append(recognizer.region(sample.path))
+            regions.append(recognizer.region(read(each.path)))
         except UnusableImage:
             continue
     if not regions:
@@ -92,16 +115,16 @@ def _align(recognizer: Recognizer, samples: list[Sample]) -> Placed:
     y, x = np.indices(regions[0].pixels.shape)
     pixels = np.stack([x, y, np.ones_like(x)])
     return [
-        (region, np.tensordot(to_anchor, pixels, 1))
+        Patch(region.pixels, region.mask, np.tensordot(to_anchor, pixels, 1))
         for region, code, score in zip(regions, codes, scores[anchor], strict=True)
         if score >= _LEAST_SCORE and (to_anchor := recognizer.model.align(codes[anchor], code))[0, 0] > 0
     ]
 
 
-def _gather(people: Iterable[tuple[int, Placed]]) -> Examples:
+def _gather(people: Iterable[tuple[int, list[Patch]]]) -> Examples:
     rows = [
-        (network_input(region).astype(np.float16), pool(places, (2, 2)).astype(np.float16), identity, sensor)
-        for identity, (sensor, placed) in enumerate(people)
-        for region, places in placed
+        (pixels.astype(np.float16), mask, np.dstack(list(pool(places, (2, 2)))).astype(np.float16), identity, sensor)
+        for identity, (sensor, patches) in enumerate(people)
+        for pixels, mask, places in patches
     ]
-    return Examples(*(np.array([row[column] for row in rows]) for column in range(4)))
+    return Examples(*(np.array([row[column] for row in rows]) for column in range(len(Examples._fields))))

@@ -9,8 +9,8 @@ from venule.errors import InvalidArgument
 from venule.evaluation.calibrating import calibrate_on_dataset, calibrate_on_synthetic
 from venule.models import Model, load_model
 from venule.models.card import read_card
-from venule.models.cells.codes import coarse_pool
 from venule.models.cells.local_code import LocalCode
+from venule.models.contrast import Contrast
 from venule.recognizer import Recognizer
 from venule.regions import SHAPES
 from venule.runtime.parallel import no_progress
@@ -21,6 +21,7 @@ from venule.training.job import Job, TrainedModels
 from venule.training.local_code_task import LocalCodeTask
 from venule.training.recipe import LocalCodeRecipe
 
+_CONTRAST = Contrast(closing=1)  # a closing turns a dim sensor's noise into blocks
 _HELD_OUT_SENSORS = 0.04
 _LEAST_PEOPLE = 3 * GROUP_SIZE // 2  # on each side
 
@@ -48,18 +49,20 @@ def train_local_code(
     else:
         kept, held = job.hold_out_people(dataset, _LEAST_PEOPLE, _LEAST_PEOPLE)
         aligner, held_out = Recognizer(site, cropped=job.cropped), held
-        training = job.cached("training", lambda: align_examples(aligner, kept, progress)._asdict())
-        validation = job.cached("validation", lambda: align_examples(aligner, held, no_progress)._asdict())
+        training = job.cached("training", lambda: align_examples(aligner, kept, job.read, progress)._asdict())
+        validation = job.cached("validation", lambda: align_examples(aligner, held, job.read, no_progress)._asdict())
 
+    # A few steps on a user's images cannot teach a network to read another preprocessing.
+    contrast = first.contrast if dataset and isinstance(first, LocalCode) else _CONTRAST
     torch.manual_seed(job.seed)
-    task = LocalCodeTask(Examples(**training), Examples(**validation), coarse_pool(site), recipe)
+    task = LocalCodeTask(Examples(**training), Examples(**validation), site, contrast, recipe)
     if first and first.network:
         load_onnx_weights(task.network, first.network)
     history = job.fit(task, recipe.schedule)
     if not job.accelerator.is_main_process:
         return None
 
-    model = LocalCode(site, to_onnx(task.network, (2, *SHAPES[site])))
+    model = LocalCode(site, to_onnx(task.network, (2, *SHAPES[site])), contrast)
     if held_out:
         model.calibration = calibrate_on_dataset(Recognizer(site, model, job.cropped), held_out, progress).calibration
     else:

@@ -120,4 +120,9 @@ def _creases(rng: np.random.Generator, site: Site, joints: tuple[float, ...]) ->
             crease(rng.normal([x, y, angle], [4, 4, 0.1]), 42, rng.normal(bow, 3), 1)
         for _ in range(rng.integers(20, 90)):
             crease(rng.uniform(-80, 80, 3), rng.uniform(4, 18), rng.normal(0, 1.5), rng.uniform(0.15, 0.6))
-    return blur(canvas.astype(np.float32), 0.7) / 160
+    creases = blur(canvas.astype(np.float32), 0.7) / 160
+    if site is Site.PALM:  # fine wrinkles, which run one way here and another way there
+        lengthwise, crosswise = smooth_field(rng, SKIN_SHAPE, 2, 4), smooth_field(rng, SKIN_SHAPE, 8, 0.25)
+        which = smooth_field(rng, SKIN_SHAPE, 30).clip(-0.5, 0.5) + 0.5
+        creases += rng.uniform(0.03, 0.16) * (which * lengthwise + (1 - which) * crosswise)
+    return creases

@@ -20,6 +20,7 @@ class RigKind(StrEnum):
     ORDINARY = "ordinary"  # the whole site in view, lit evenly, in grey
     VARIED = "varied"  # anything that people build: close-ups, wide views, windows, housings, side light, colour casts
     BARE = "bare"  # bodies and light as varied, but the whole body shows, on a plain ground, for others to crop
+    CLOSE = "close"  # bodies, light and exposure as varied, in a small grey frame that holds just the site
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,14 @@ def draw_bare_rig(rng: np.random.Generator, site: Site) -> tuple[Rig, tuple[int,
     if site is Site.FINGER:
         return replace(rig, aim=(10, 0)), (160, 480), 1.4
     return replace(rig, aim=(-45 - AIMS[site], 0)), (360, 480), 0.98
+
+
+def draw_close_rig(rng: np.random.Generator, site: Site) -> tuple[Rig, tuple[int, int], float]:
+    rig = replace(draw_rig(rng, site)[0], heading=0.0, halo=0.0, tint=None)
+    rig = replace(rig, falloff=rig.falloff / 3, gain=float(np.clip(rig.gain, 0.4, 0.85)), black=rig.black / 2)
+    if site is Site.FINGER:
+        return replace(rig, aim=(0, 0)), (170, 360), 1.6
+    return replace(rig, aim=(-28 if site is Site.PALM else -12, 0)), (208, 208), 1.4
 
 
 def _finger_view(rng: np.random.Generator) -> tuple[tuple[int, int], float, tuple[float, float]]:

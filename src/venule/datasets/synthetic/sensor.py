@@ -6,12 +6,13 @@ import cv2
 import numpy as np
 
 from venule.datasets.synthetic.fields import blur, draw_line, frame_axes, log_uniform, smooth_field
-from venule.datasets.synthetic.rigs import Rig, RigKind, draw_bare_rig, draw_rig
+from venule.datasets.synthetic.rigs import Rig, RigKind, draw_bare_rig, draw_close_rig, draw_rig
 from venule.datasets.synthetic.scenery import Opening, any_ground, finger_housing, opening, plain_ground, room
 from venule.sites import Site
 
 # An ordinary camera's frame pixels to a skin pixel.
 _ZOOMS = {Site.FINGER: (1.7, 2.5), Site.PALM: (1.1, 1.5), Site.DORSAL: (0.87, 1.37), Site.WRIST: (0.95, 1.8)}
+_RIGS = {RigKind.VARIED: draw_rig, RigKind.BARE: draw_bare_rig, RigKind.CLOSE: draw_close_rig}
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,7 @@ def build_sensor(rng: np.random.Generator, site: Site, difficulty: float, kind: 
     rig = Rig(heading=0.0 if site in (Site.FINGER, Site.PALM) else None)
     shape, zoom = (240, 320) if site is Site.FINGER else (360, 480), None
     if kind is not RigKind.ORDINARY:
-        rig, shape, zoom = (draw_rig if kind is RigKind.VARIED else draw_bare_rig)(rng, site)
+        rig, shape, zoom = _RIGS[kind](rng, site)
     shape = round(shape[0] * resolution), round(shape[1] * resolution)
     shows_arm = site in (Site.DORSAL, Site.WRIST)
     contrast = log_uniform(rng, 0.13 - 0.1 * difficulty, 0.22 - 0.06 * difficulty)
@@ -77,7 +78,13 @@ def build_sensor(rng: np.random.Generator, site: Site, difficulty: float, kind: 
     sensor = _more_strongly_lit(rng, site, sensor)
     if kind is RigKind.VARIED:
         return _surrounded(rng, site, sensor)
-    return replace(sensor, ground=np.full(shape, 0.03, np.float32), marks=np.zeros(shape, np.float32))
+    sensor = replace(sensor, ground=np.full(shape, 0.03, np.float32))
+    if kind is RigKind.BARE:
+        return replace(sensor, marks=np.zeros(shape, np.float32))
+    # A close frame stands for a finer one that has been shrunk, which averages its noise, and its stripes removed.
+    marks = sensor.marks - np.median(sensor.marks, axis=0)
+    marks = (marks - np.median(marks, axis=1, keepdims=True)) * (rng.random() < 0.5)
+    return replace(sensor, marks=marks, noise=0.45 * sensor.noise, defocus=0.7 * sensor.defocus)
 
 
 def expose(rng: np.random.Generator, sensor: Sensor, scene: np.ndarray, body_level: float) -> np.ndarray:

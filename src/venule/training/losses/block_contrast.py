@@ -1,5 +1,6 @@
 """The local code's loss."""
 
+import itertools
 import math
 
 import torch
@@ -9,7 +10,9 @@ from torch.nn import functional
 from venule.models.cells.local_code import LEAST_RELIABILITY
 
 _BLOCKS = 12  # drawn from each image
+_SHIFTS = 12  # at which each block meets each stranger
 _MARGIN = 4  # cells by which a block may hang over the other image's border
+_HEAD_START = 2.5  # given to the strangers, since a gallery holds far more of them than a step does
 _BALANCE = 20.0
 
 
@@ -26,52 +29,56 @@ class BlockContrastLoss(nn.Module):
         self.block, self.slack, self.tolerance = block, slack, tolerance
         self.sharpness = nn.Parameter(torch.zeros(()))
 
-    def forward(self, logits: torch.Tensor, masks: torch.Tensor, places: torch.Tensor, hardness: float) -> torch.Tensor:
+    def forward(
+        self, logits: torch.Tensor, masks: torch.Tensor, places: torch.Tensor, foreign: torch.Tensor, hardness: float
+    ) -> torch.Tensor:
         """Each tensor is [sensors, identities, 2 samples, channels, rows, columns].
 
-        `places` gives the point of the skin under each cell. `hardness` blends from soft values (0) to true bits (1).
+        `places` gives the point of the skin under each cell, and `foreign` how much of it something else hides, which the
+        network is not told. `hardness` blends from soft values (0) to true bits (1).
         """
         reliability, signs = logits[:, :, :, :1] - LEAST_RELIABILITY, logits[:, :, :, 1:]
         gates = masks.to(logits.dtype) * _binarised(reliability.sigmoid(), reliability > 0, hardness)
         bits = gates * _binarised(signs.tanh(), signs.sign(), hardness)
-        height, width = self.block
-        top, left = (
-            torch.randint(side - size + 1, (*logits.shape[:2], _BLOCKS), device=logits.device)
+        sensors, identities = logits.shape[:2]
+        corners = [
+            torch.randint(side - size + 1, (_BLOCKS, 1), device=logits.device)
             for side, size in zip(logits.shape[-2:], self.block, strict=True)
-        )
-        mate_top, mate_left, in_view = self._mate_corners(places, masks, top, left)
-        with_mates, with_strangers = [], []
-        for planes in (bits, gates):
-            blocks = _cut(planes[:, :, 0], top, left, self.block)
-            others = functional.pad(planes[:, :, 1], (_MARGIN + self.slack,) * 4)
-            with_mates.append(self._against_mates(blocks, others, mate_top, mate_left))
-            with_strangers.append(_against_all(blocks, others))
-
-        is_own = torch.eye(logits.shape[1], dtype=torch.bool, device=logits.device)[:, None, :, None, None]
+        ]
+        top, left = (corner[:, 0].expand(sensors, identities, -1) for corner in corners)
         # Only strangers' blocks from about the same place count, or the code would learn to spell out its position.
-        rows, columns = (torch.arange(count, device=logits.device) for count in with_strangers[0].shape[-2:])
-        down, across = _strides(self.block)
-        far_down = (rows * down - _MARGIN - self.slack - top[..., None]).abs() > height // 2 + 1
-        far_across = (columns * across - _MARGIN - self.slack - left[..., None]).abs() > width // 2 + 1
-        is_far = far_down[:, :, :, None, :, None] | far_across[:, :, :, None, None, :]
-        strangers = self._similarity(*with_strangers).masked_fill(is_own | is_far, -30)
+        nearby = [
+            corner + self.slack + _MARGIN + torch.randint(-_MARGIN, _MARGIN + 1, (_BLOCKS, _SHIFTS), device=top.device)
+            for corner in corners
+        ]
+        mate_top, mate_left, in_view = self._mate_corners(places, masks * (foreign < 0.5), top, left)
+        planes = torch.cat([gates, bits], 3)
+        blocks = _cut(planes[:, :, 0], top, left, self.block)
+        others = functional.pad(planes[:, :, 1], (_MARGIN + self.slack,) * 4)
+        mates = self._similarity(self._against_mates(blocks, others, mate_top, mate_left))
+
+        is_own = torch.eye(identities, dtype=torch.bool, device=logits.device)[:, :, None]
+        strangers = self._similarity(_against_all(blocks, others, *nearby)).masked_fill(is_own, -30)
         pool = strangers.flatten().logsumexp(0) - math.log(top.numel())
-        contrast = functional.softplus(pool - self._similarity(*with_mates).logsumexp(-1))
+        contrast = functional.softplus(pool + _HEAD_START - mates.logsumexp(-1))
         # A bit that is mostly on, anywhere, raises mates and strangers alike, which the contrast alone does not see.
         imbalance = _shared_share(bits.float())
         return (contrast * in_view).sum() / (in_view.sum() + 1e-3) + _BALANCE * imbalance
 
-    def _similarity(self, agreement: torch.Tensor, overlap: torch.Tensor) -> torch.Tensor:
-        """As the matcher has it, at a learned temperature."""
-        return agreement.float() * (8 * overlap.float() + 64).rsqrt() * (0.4 * (4 * self.sharpness).exp())
+    def _similarity(self, sums: torch.Tensor) -> torch.Tensor:
+        """As the matcher has it, at a learned temperature. The last axis holds the overlap, then the agreement."""
+        overlap, agreement = sums.float().unbind(-1)
+        return agreement * (8 * overlap + 64).rsqrt() * (0.4 * (4 * self.sharpness).exp())
 
     def _against_mates(
         self, blocks: torch.Tensor, others: torch.Tensor, top: torch.Tensor, left: torch.Tensor
     ) -> torch.Tensor:
         height, width = self.block
         windows = _cut(others, top, left, (height + 2 * self.slack, width + 2 * self.slack))
-        shifted = windows.unfold(4, height, 1).unfold(5, width, 1)
-        return (shifted * blocks[:, :, :, :, None, None]).sum((3, 6, 7), dtype=torch.float32).flatten(-2)
+        shifts = itertools.product(range(2 * self.slack + 1), repeat=2)
+        products = (blocks * windows[..., down : down + height, across : across + width] for down, across in shifts)
+        sums = torch.stack([product.flatten(4).sum(4, dtype=torch.float32) for product in products], 3)
+        return torch.stack([sums[..., 0], sums[..., 1:].sum(-1)], -1)
 
     def _mate_corners(
         self, places: torch.Tensor, masks: torch.Tensor, top: torch.Tensor, left: torch.Tensor
@@ -92,13 +99,22 @@ class BlockContrastLoss(nn.Module):
         return held_row, held_column, in_view
 
 
-def _against_all(blocks: torch.Tensor, others: torch.Tensor) -> torch.Tensor:
-    """Each block at places all over its sensor's images: [sensors, identities, blocks, identities, rows, columns]"""
-    sensors, identities, count, _, height, width = blocks.shape
-    down, across = _strides((height, width))
-    windows = others.unfold(3, height, down).unfold(4, width, across).permute(0, 1, 3, 4, 2, 5, 6)
-    sums = blocks.flatten(3).flatten(1, 2) @ windows.flatten(4).flatten(1, 3).mT
-    return sums.view(sensors, identities, count, identities, *windows.shape[2:4])
+def _against_all(blocks: torch.Tensor, others: torch.Tensor, top: torch.Tensor, left: torch.Tensor) -> torch.Tensor:
+    """Each block against everyone's at some corners: [sensors, blocks, identities, identities, shifts, 2]
+
+    Either sample is as likely to come first, so on average both get the same gradient. It is taken for the blocks
+    alone and doubled, which spares the slowest part of a step.
+    """
+    identities, (channels, height, width) = blocks.shape[1], blocks.shape[-3:]
+    is_gate = torch.arange(channels, device=blocks.device) == 0
+    halves = blocks.permute(2, 0, 1, 4, 5, 3)[:, :, :, None] * torch.stack([is_gate, ~is_gate])[:, None, None]
+    others = others.detach().permute(0, 1, 3, 4, 2).contiguous()  # so that a window is copied in long runs
+    per_block = []
+    for block, rows, columns in zip(halves.flatten(4).flatten(2, 3), top.tolist(), left.tolist(), strict=True):
+        windows = [others[:, :, y : y + height, x : x + width] for y, x in zip(rows, columns, strict=True)]
+        per_block.append(block @ torch.stack(windows, 2).flatten(3).flatten(1, 2).mT)
+    sums = torch.stack(per_block, 1).unflatten(3, (identities, -1)).unflatten(2, (identities, 2)).movedim(3, -1)
+    return 2 * sums - sums.detach()
 
 
 def _shared_share(bits: torch.Tensor) -> torch.Tensor:
@@ -107,10 +123,6 @@ def _shared_share(bits: torch.Tensor) -> torch.Tensor:
     count = patches.shape[1]
     between = (patches.sum(1).square() - patches.square().sum(1)).mean() / (count * (count - 1))
     return between.clamp(min=0) / (bits.square().mean() + 1e-6)
-
-
-def _strides(block: tuple[int, int]) -> tuple[int, int]:
-    return 1 + block[0] // 6, 1 + block[1] // 6
 
 
 def _binarised(soft: torch.Tensor, hard: torch.Tensor, hardness: float) -> torch.Tensor:
