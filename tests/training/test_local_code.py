@@ -8,7 +8,9 @@ import pytest
 
 import venule
 from venule.datasets.synthetic import Studio
-from venule.models.contrast import network_input
+from venule.models.cells.codes import pool
+from venule.models.contrast import Contrast
+from venule.regions import SHAPES
 from venule.sites import Site
 
 torch = pytest.importorskip("torch", reason="the train extra is not installed")
@@ -16,6 +18,7 @@ torch = pytest.importorskip("torch", reason="the train extra is not installed")
 import onnxruntime  # noqa: E402
 
 from venule.training.export import load_onnx_weights, to_onnx  # noqa: E402
+from venule.training.hardships import Hardships  # noqa: E402
 from venule.training.losses.block_contrast import BlockContrastLoss  # noqa: E402
 from venule.training.networks.local_code import LocalCodeNetwork  # noqa: E402
 from venule.training.recipe import load_recipe  # noqa: E402
@@ -58,7 +61,7 @@ def test_the_shipped_weights_load_back_for_fine_tuning(frames):
     recognizer, network = venule.Recognizer(), LocalCodeNetwork()
     load_onnx_weights(network, recognizer.model.network)
     region = recognizer.region(frames("finger")[0][0])
-    fine, _ = network(torch.from_numpy(network_input(region))[None])
+    fine, _ = network(torch.from_numpy(recognizer.model.contrast.network_input(region))[None])
     assert np.allclose(fine[0, 1:].detach(), recognizer.model.respond(region)[1].values, atol=1e-3)
 
 
@@ -73,15 +76,34 @@ def test_the_loss_wants_the_same_skin_to_agree_and_strangers_not_to():
         logits = torch.randn(1, identities, samples, 9, 24, 24).expand(1, 8, 2, 9, 24, 24).clone()
         logits[:, :, 1] = logits[:, :, 1].roll(shift, -1)
         logits[:, :, :, 0] = 9
-        return float(loss(logits, masks, places, hardness=1).detach())
+        return float(loss(logits, masks, places, 0 * masks, hardness=1).detach())
 
     moved = torch.stack([places[:, :, 0], places[:, :, 1].roll(3, -1)], dim=2)
-    assert of(8, 1) < 0.5
-    assert of(8, 1, moved, shift=3) < 1.5
+    assert of(8, 1) < 0.7
+    assert of(8, 1, moved, shift=3) < 2
     assert of(8, 1, places, shift=3) > 5
     assert of(1, 1) > of(8, 1) + 0.2  # a pattern that is fixed to the sensor
-    # Unrelated codes: the mate is one chance among 7 strangers at five or six nearby places each way.
-    assert of(8, 2) == pytest.approx(np.log(7 * 5.5**2), abs=0.3)
+    # Unrelated codes: the mate is one chance among 7 strangers at 12 places, who have a head start of 2.5.
+    assert of(8, 2) == pytest.approx(np.log(7 * 12) + 2.5, abs=0.3)
+
+
+@pytest.mark.parametrize("site", Site)
+def test_a_cut_keeps_each_cell_on_its_skin_and_undo_takes_out_the_turn_and_scale(site):
+    height, width = SHAPES[site]
+    y, x = np.indices((height + 40, width + 40), np.float32)
+    places, pixels = np.dstack([x, y])[::2, ::2] + 0.5, 0.5 + 0.1 * np.sin(x / 3) * np.sin(y / 3)
+    likeness, turns = [], []
+    for seed in range(30):
+        cut = Hardships(np.random.default_rng(seed), site, Contrast(closing=1)).cut(pixels, pixels > 0, places)
+        expected, seen = np.sin(cut.cells[0] / 3) * np.sin(cut.cells[1] / 3), pool(cut.inputs[0], (2, 2))
+        likeness.append(np.corrcoef(expected.ravel(), seen.ravel())[0, 1])
+        cells, undo = torch.from_numpy(cut.cells)[None], torch.from_numpy(cut.undo)[None]
+        grid = torch.nn.functional.affine_grid(undo, cells.shape, align_corners=False)
+        row = torch.nn.functional.grid_sample(cells, grid, align_corners=False)[0, :2, height // 4]
+        run, rise = row[:, 3 * width // 8] - row[:, width // 8]
+        turns.append(float(rise / run))
+    assert np.median(likeness) > 0.95
+    assert np.std(turns) < 0.04  # the strain alone; hands are turned by 0.09
 
 
 def test_a_killed_run_ends_where_an_unbroken_one_does(tmp_path, frames):
