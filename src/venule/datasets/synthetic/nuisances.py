@@ -156,6 +156,11 @@ def _scratches(scene: _Scene, strength: float) -> _Drawn:
     return scene.light * np.exp(0.2 * strength * (scene.softened(canvas, 0.7) - scene.softened(dust, 0.8))), None
 
 
+def _stripes(scene: _Scene, strength: float) -> _Drawn:
+    """Each column of the sensor has its own gain, with a spread of 4%."""
+    return scene.light * (1 + 0.04 * strength * scene.camera.standard_normal(scene.size[0], np.float32)), None
+
+
 def _drops(scene: _Scene, strength: float) -> _Drawn:
     """A dozen drops of water, each a small lens with a dark rim."""
     depth = np.zeros(scene.light.shape, np.float32)
@@ -322,6 +327,7 @@ KINDS = {
     "smudge": Kind(Origin.GLASS, _smudge),
     "hairs": Kind(Origin.GLASS, _hairs),
     "scratches": Kind(Origin.GLASS, _scratches),
+    "stripes": Kind(Origin.GLASS, _stripes),
     "drops": Kind(Origin.GLASS, _drops),
     "glare": Kind(Origin.GLASS, _glare),
     "timestamp": Kind(Origin.GLASS, _timestamp),
