@@ -11,6 +11,8 @@ from hypothesis import HealthCheck, given, settings
 from PIL import Image
 
 import venule
+from venule.datasets.synthetic import Studio
+from venule.datasets.synthetic.nuisances import Nuisance
 
 BLANK = np.full((240, 320), 90, np.uint8)
 NAMES = ["a/../b", "x'); DROP TABLE venule_identities;--", '<img src=x onerror="alert(1)">', "50% + ü?&#=", " Zoë 指 "]
@@ -125,3 +127,15 @@ def test_schemathesis_finds_no_server_error(admin, fingers):
 
             run()
     assert len(statuses) > 150 and {200, 201, 404, 422} <= set(statuses) and admin.get("/v1/me").ok
+
+
+def test_a_terminals_key_names_its_camera_and_the_operator_sees_its_dirt(serve, path, png, refused):
+    admin, smudge, studio = serve(path), Nuisance("smudge", 1.5), Studio("finger", seed=6, difficulty=0)
+    door = admin.add_key("door")
+    ana, ben = ([png(smudge.apply(image).image) for image in studio.images(person, 3)] for person in range(2))
+    assert admin.enroll("ana", ana[:2], camera="door").ok and admin.enroll("ben", ben[:2], camera="door").ok
+    assert [door.verify("ana", image).json()["match"] for image in (ana[2], ben[2])] == [True, False]
+    assert refused(door.verify("ana", ana[2], camera="desk")) == (403, "forbidden")
+    [camera] = admin.post("/v1/gallery/upgrade", drop_calibration=False).json()["cameras"]
+    assert (camera["name"], camera["findings"][0]["reason"]) == ("door", "dirty-glass")
+    assert 'venule_cameras_with_finding{reason="dirty-glass"} 1.0' in admin.get("/metrics").text

@@ -31,6 +31,7 @@ from venule.cli.gallery_options import (
     AllowDuplicateOption,
     AllowInconsistentOption,
     AllowPoorOption,
+    CameraOption,
     GalleryArgument,
     GallerySiteOption,
     IdentityArgument,
@@ -127,6 +128,7 @@ def enroll(
     allow_poor: AllowPoorOption = False,
     allow_inconsistent: AllowInconsistentOption = False,
     allow_duplicate: AllowDuplicateOption = False,
+    camera: CameraOption = None,
     key_file: KeyFileOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -145,6 +147,7 @@ def enroll(
         allow_poor=allow_poor,
         allow_inconsistent=allow_inconsistent,
         allow_duplicate=allow_duplicate,
+        camera=camera,
         key_file=key_file,
     )
     try:
@@ -181,6 +184,7 @@ def verify(
     inner: Inner = None,
     outer: Outer = 1.0,
     model: OwnModelOption = None,
+    camera: CameraOption = None,
     key_file: KeyFileOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -192,7 +196,7 @@ def verify(
         guide = Guide(gallery.recognizer, tracker=tracker, inner=inner, outer=outer)
         taken: list[np.ndarray] = []
         _take(guide, source, timeout, taken.append)
-        decision = gallery.verify(identity, taken[0], fmr)
+        decision = gallery.verify(identity, taken[0], fmr, camera=camera)
     report_decision(identity, decision, as_json)
 
 
@@ -208,6 +212,7 @@ def identify(
     inner: Inner = None,
     outer: Outer = 1.0,
     model: OwnModelOption = None,
+    camera: CameraOption = None,
     key_file: KeyFileOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -219,7 +224,7 @@ def identify(
         guide = Guide(gallery.recognizer, tracker=tracker, inner=inner, outer=outer)
         taken: list[np.ndarray] = []
         _take(guide, source, timeout, taken.append)
-        found = gallery.identify(taken[0], top, fpir)
+        found = gallery.identify(taken[0], top, fpir, camera=camera)
     report([identification_json(source, found)], identification_text(source, found), as_json)
     if not found:
         raise typer.Exit(NO_MATCH)

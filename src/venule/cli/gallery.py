@@ -28,6 +28,7 @@ from venule.cli.gallery_options import (
     AllowDuplicateOption,
     AllowInconsistentOption,
     AllowPoorOption,
+    CameraOption,
     GalleryArgument,
     GallerySiteOption,
     IdentityArgument,
@@ -59,6 +60,7 @@ def enroll(
     allow_poor: AllowPoorOption = False,
     allow_inconsistent: AllowInconsistentOption = False,
     allow_duplicate: AllowDuplicateOption = False,
+    camera: CameraOption = None,
     key_file: KeyFileOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -74,6 +76,7 @@ def enroll(
         allow_poor=allow_poor,
         allow_inconsistent=allow_inconsistent,
         allow_duplicate=allow_duplicate,
+        camera=camera,
         key_file=key_file,
     )
     report_entry(enrolment.add(images), as_json)
@@ -88,12 +91,13 @@ def verify(
     site: GallerySiteOption = None,
     cropped: CroppedOption = False,
     model: OwnModelOption = None,
+    camera: CameraOption = None,
     key_file: KeyFileOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Check an image against one enrolled identity."""
     with open_gallery(location, key_file, site, cropped, model) as gallery:
-        decision = gallery.verify(identity, image, fmr)
+        decision = gallery.verify(identity, image, fmr, camera=camera)
     report_decision(identity, decision, as_json)
 
 
@@ -106,6 +110,7 @@ def identify(
     site: GallerySiteOption = None,
     cropped: CroppedOption = False,
     model: OwnModelOption = None,
+    camera: CameraOption = None,
     key_file: KeyFileOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -115,7 +120,7 @@ def identify(
     with open_gallery(location, key_file, site, cropped, model) as gallery:
         for image in images:
             try:
-                found = gallery.identify(image, top, fpir)
+                found = gallery.identify(image, top, fpir, camera=camera)
             except UnusableImage as error:  # the other images still get their answers
                 typer.echo(f"Error: {printable(error)}", err=True)
                 results.append({"image": str(image), "identity": None, "error": str(error), "reason": error.reason})

@@ -38,13 +38,15 @@ class Enrolment:
     allow_poor: bool
     allow_inconsistent: bool
     allow_duplicate: bool
+    camera: str | None
     key_file: Path | None
 
     def __post_init__(self) -> None:
-        from venule.gallery.names import checked_name, checked_subject
+        from venule.gallery.names import checked_camera, checked_name, checked_subject
 
         checked_name(self.identity)
         checked_subject(self.subject)
+        checked_camera(self.camera)
 
     def add(self, images: Sequence["Encodable"]) -> "Entry":
         from venule.gallery import admission
@@ -62,6 +64,7 @@ class Enrolment:
                     self.identity,
                     images,
                     self.subject,
+                    camera=self.camera,
                     allow_poor=self.allow_poor,
                     allow_inconsistent=self.allow_inconsistent,
                     allow_duplicate=self.allow_duplicate,

@@ -25,6 +25,7 @@ from venule.cli.gallery_actions import entry_json
 from venule.cli.gallery_options import (
     AllowInconsistentOption,
     AllowPoorOption,
+    CameraOption,
     GalleryArgument,
     GallerySiteOption,
     KeyFileOption,
@@ -57,7 +58,7 @@ def info(
     key_file: KeyFileOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show a gallery's settings, size, threshold and key."""
+    """Show a gallery's settings, size, threshold and key, and the state of its cameras."""
     with open_gallery(location, key_file) as gallery:
         about = gallery.info(fpir)
     caveat = f" (extrapolated: the scale is measured up to {about.measured_to:.2f})" if about.extrapolated else ""
@@ -70,7 +71,11 @@ def info(
         "Threshold": f"{about.threshold:.2f} for identification{caveat}",
         "Key": about.key_source,
     }
-    report(asdict(about), "\n".join(f"{name:11}{printable(value)}" for name, value in lines.items()), as_json)
+    rows = list(lines.items())
+    for camera in about.cameras:
+        states = [f"{finding.message} ({finding.reason})" for finding in camera.findings] or ["nothing wrong was seen"]
+        rows += [("Camera", f"{camera.name}: {state}") for state in states]
+    report(asdict(about), "\n".join(f"{name:11}{printable(value)}" for name, value in rows), as_json)
 
 
 @app.command("list")
@@ -116,6 +121,7 @@ def import_dataset(
     find_duplicates: Annotated[
         bool, typer.Option("--find-duplicates", help="Afterwards, search for one finger or hand under two names.")
     ] = False,
+    camera: CameraOption = None,
     key_file: KeyFileOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -141,7 +147,7 @@ def import_dataset(
     ):
         dataset = read(gallery.recognizer.site, gallery.recognizer.cropped)
         done = gallery.import_dataset(
-            dataset, allow_poor=allow_poor, allow_inconsistent=allow_inconsistent, progress=progress
+            dataset, camera=camera, allow_poor=allow_poor, allow_inconsistent=allow_inconsistent, progress=progress
         )
         pairs = gallery.duplicates(progress=progress) if find_duplicates else None
     result = {**asdict(done), "notes": dataset.notes}

@@ -20,6 +20,9 @@ GallerySiteOption = Annotated[
     Site | None,
     typer.Option(help="The part of the hand. A gallery keeps its own; a new one takes finger.", case_sensitive=False),
 ]
+CameraOption = Annotated[
+    str | None, typer.Option(help="A name for the camera, if the gallery has several. Each gets its own profile.")
+]
 OwnModelOption = Annotated[
     str | None,
     typer.Option("--model", help="If the gallery's model is a class of your own, that class: package.module:Name."),

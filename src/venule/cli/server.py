@@ -62,7 +62,8 @@ def serve(
     from venule.server.launch import check_extra, launch
 
     check_extra()
-    settings = Settings(location, str(key_file) if key_file else None, fmr, fpir, max_upload_mb, audit_days, model)
+    own_class = model if model and ":" in model and not Path(model).is_file() else None
+    settings = Settings(location, str(key_file) if key_file else None, fmr, fpir, max_upload_mb, audit_days, own_class)
     address = Address(host, port, tls_cert, tls_key, behind_proxy)
     workers = workers or min(core_count(), _MOST_DEFAULT_WORKERS)
     listener = address.listen()  # before anything is created

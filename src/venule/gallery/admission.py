@@ -2,8 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from venule.decision import DEFAULT_FMR, DEFAULT_FPIR, threshold_for
 from venule.errors import EnrollmentRefused, InvalidArgument, Reason
 from venule.gallery.records import codes_of
 from venule.gallery.results import Candidate
+from venule.gallery.samples import EncodedSample, as_taken
 from venule.gallery.witnesses import Witnesses
 from venule.models import Model
 from venule.recognizer import Encodable, Recognizer
@@ -19,12 +19,6 @@ from venule.search.index import Index
 from venule.storage.contents import Contents
 from venule.storage.records import Record
 from venule.template import Template
-
-
-class EncodedSample(NamedTuple):
-    label: str  # how messages name it
-    template: Template
-    region: bytes  # empty if it came as a template
 
 
 def as_sources(images: Encodable | Iterable[Encodable]) -> list[Encodable]:
@@ -68,12 +62,16 @@ def check_quality(recognizer: Recognizer, template: Template, label: str) -> Non
         raise EnrollmentRefused(Reason.POOR_QUALITY, message)
 
 
-def unseen(samples: Iterable[EncodedSample], stored: Record | None) -> list[EncodedSample]:
-    """Without repeats, which would raise the thresholds and add nothing. So an enrolment is safe to retry."""
+def unseen(samples: Iterable[EncodedSample], stored: Record | None, kept: Sequence[bytes] = ()) -> list[EncodedSample]:
+    """Without repeats, which would raise the thresholds and add nothing. So an enrolment is safe to retry.
+
+    `kept` are the stored regions, by which a repeat is known once its code has been cleaned of its camera's dirt.
+    """
     seen = {code.tobytes() for code in codes_of(stored)} if stored else set()
+    taken = {as_taken(region) for region in kept if region}
     fresh = []
     for sample in samples:
-        if sample.template.code not in seen:
+        if sample.template.code not in seen and sample.region not in taken:
             seen.add(sample.template.code)
             fresh.append(sample)
     return fresh
@@ -116,15 +114,25 @@ def check_agreement(
 
 
 def lookalikes(
-    index: Index, witnesses: Witnesses, identity: str, person: str, codes: np.ndarray, fpir: float = DEFAULT_FPIR
+    index: Index,
+    witnesses: Witnesses,
+    identity: str,
+    person: str,
+    codes: np.ndarray,
+    without_glass: Callable[[str], float],
+    fpir: float = DEFAULT_FPIR,
 ) -> list[Candidate]:
-    """The other names that identification would give to these codes, likeliest first."""
+    """The other names that identification would give to these codes, likeliest first.
+
+    `without_glass` gives the score against a name once any dirt that the two share is taken out.
+    """
     threshold = threshold_for(fpir, index.header.items)
-    return witnesses.search(index, codes, top=10, own=(identity, person), least=threshold)
+    found = witnesses.search(index, codes, top=10, own=(identity, person), least=threshold)
+    return [other for other in found if without_glass(other.identity) >= threshold]
 
 
-def check_unique(index: Index, witnesses: Witnesses, identity: str, person: str, codes: np.ndarray) -> None:
-    if others := lookalikes(index, witnesses, identity, person, codes):
+def check_unique(others: Sequence[Candidate]) -> None:
+    if others:
         message = f"this is already enrolled as {others[0].identity!r}, with score {others[0].score:.1f}"
         raise EnrollmentRefused(Reason.DUPLICATE, message)
 

@@ -1,25 +1,28 @@
 """The gallery as its users see it."""
 
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import Self
 
 from venule.datasets import Dataset, load_dataset
 from venule.decision import DEFAULT_FMR, DEFAULT_FPIR, Decision, threshold_for
-from venule.errors import GalleryError, InvalidArgument
+from venule.errors import GalleryError, InvalidArgument, ModelError
 from venule.gallery import admission
+from venule.gallery.cameras.cameras import Cameras, Known
 from venule.gallery.importing import Importer
-from venule.gallery.names import checked_name, checked_subject
+from venule.gallery.names import checked_camera, checked_name, checked_subject
 from venule.gallery.records import MIGRATIONS, NotEnrolled, Settings, enrolled, entry_of
-from venule.gallery.results import Duplicate, Entry, GalleryInfo, Identification, ImportReport
+from venule.gallery.results import Candidate, Duplicate, Entry, GalleryInfo, Identification, ImportReport
 from venule.gallery.upgrade import upgrade
 from venule.gallery.witnesses import Witnesses
 from venule.models import ModelSource, load_model, saved
 from venule.recognizer import Encodable, EncodingWorkers, Recognizer
 from venule.runtime.forks import Lock
 from venule.runtime.parallel import Progress, no_progress
+from venule.search.discount import JUDGED
 from venule.search.index import Index
 from venule.sites import Site
 from venule.storage.backup import restore_backup, write_backup
@@ -44,6 +47,7 @@ class Gallery:
         self._index: Index | None = None
         self._witnesses: Witnesses | None = None
         self._indexing = Lock()
+        self._cameras = Cameras(store)
 
     @classmethod
     def create(
@@ -107,13 +111,13 @@ class Gallery:
         images: Encodable | Iterable[Encodable],
         subject: str | None = None,
         *,
+        camera: str | None = None,
         allow_poor: bool = False,
         allow_inconsistent: bool = False,
         allow_duplicate: bool = False,
     ) -> Entry:
         """Add samples of one finger or hand to a name, all or none. Each `allow_` lifts one EnrollmentRefused."""
-        identity = checked_name(identity)
-        subject = checked_subject(subject)
+        identity, subject, camera = checked_name(identity), checked_subject(subject), checked_camera(camera)
         sources = admission.as_sources(images)
         # Encoding, and a first load of the index, are done before other writers are made to wait.
         recognizer = self.recognizer
@@ -125,15 +129,19 @@ class Gallery:
             if recognizer.kind != encoded_as:  # upgraded meanwhile
                 samples = admission.prepare_all(recognizer, sources, allow_poor)
             stored = contents.find(identity)
-            samples = admission.unseen(samples, stored)
+            samples = admission.unseen(samples, stored, contents.attachments(stored) if stored else ())
+            samples = self._cameras.cleaned(self._cameras.known(contents), recognizer, samples, camera)
             if not allow_inconsistent:
                 admission.check_agreement(recognizer, identity, samples, stored)
             if samples and not allow_duplicate:
                 codes = recognizer.stack([sample.template for sample in samples])
-                _, index, witnesses = self._current_index()
+                _, index, witnesses, _ = self._current_index()
                 person = subject or (stored.group if stored else None) or identity
-                admission.check_unique(index, witnesses, identity, person, codes)
-            return entry_of(admission.merge(contents, stored, identity, subject, samples))
+                without_glass = partial(self._cameras.without_glass, recognizer, samples)
+                admission.check_unique(admission.lookalikes(index, witnesses, identity, person, codes, without_glass))
+            record = admission.merge(contents, stored, identity, subject, samples)
+            self._cameras.learn(contents, recognizer, camera, [(identity, len(samples))])
+            return entry_of(record)
 
     def threshold(self, identity: str, fmr: float = DEFAULT_FMR) -> float:
         """The score that `verify` asks of this identity. It refuses a wrong name or rate before an image is taken."""
@@ -144,21 +152,41 @@ class Gallery:
         """Decrypt every code into memory now, rather than at the first search."""
         self._current_index()
 
-    def verify(self, identity: str, image: Encodable, fmr: float = DEFAULT_FMR) -> Decision:
+    def verify(
+        self, identity: str, image: Encodable, fmr: float = DEFAULT_FMR, *, camera: str | None = None
+    ) -> Decision:
         """Whether the image shows this identity. A share `fmr` of strangers pass, however many samples it has."""
+        cameras, camera = self._cameras, checked_camera(camera)
         with self._store.read() as contents:
             record, recognizer = enrolled(contents, identity), self._recognizer(contents)
-            witnesses = self._current_witnesses(recognizer, contents)
+            witnesses, known = self._current_witnesses(recognizer, contents), cameras.known(contents)
         threshold = threshold_for(fmr, record.items)
-        return Decision(witnesses.verify(recognizer.stack([recognizer.encode(image)]), record), threshold)
+        probe = cameras.probe(known, recognizer, image, camera)
+        score = witnesses.verify(recognizer.stack([probe.template]), record)
+        decision = Decision(cameras.checked(known, recognizer, probe, record.name, score), threshold)
+        if decision:
+            cameras.accepted(known, probe, record.name, decision.score)
+        return decision
 
-    def identify(self, image: Encodable, top: int = 5, fpir: float = DEFAULT_FPIR) -> Identification:
+    def identify(
+        self, image: Encodable, top: int = 5, fpir: float = DEFAULT_FPIR, *, camera: str | None = None
+    ) -> Identification:
         """Who the image shows, if anyone. A stranger is named with a chance of `fpir`, at any gallery size."""
         if not isinstance(top, Integral) or top < 1:
             raise InvalidArgument(f"top is a number of candidates, 1 or more; got {top!r}")
-        recognizer, index, witnesses = self._current_index()
+        cameras, camera = self._cameras, checked_camera(camera)
+        recognizer, index, witnesses, known = self._current_index()
         threshold = threshold_for(fpir, index.header.items)
-        return Identification(witnesses.search(index, recognizer.stack([recognizer.encode(image)]), top), threshold)
+        probe = cameras.probe(known, recognizer, image, camera)
+        # The check may lower some, so that others come into the top.
+        candidates = [
+            Candidate(other.identity, cameras.checked(known, recognizer, probe, other.identity, other.score))
+            for other in witnesses.search(index, recognizer.stack([probe.template]), max(top, JUDGED))
+        ]
+        found = Identification(sorted(candidates, key=lambda other: -other.score)[:top], threshold)
+        if found:
+            cameras.accepted(known, probe, found.candidates[0].identity, found.candidates[0].score)
+        return found
 
     def remove(self, identity: str | None = None, *, subject: str | None = None) -> list[str]:
         """Erase one identity, or all of a subject's. Returns their names."""
@@ -169,9 +197,14 @@ class Gallery:
                 records = [enrolled(contents, identity)]
             elif not (records := contents.of_group(checked_name(subject, "a subject"))):
                 raise NotEnrolled(f"nothing is enrolled for the subject {subject!r}")
+            names, recognizer = {record.name for record in records}, None
+            if Settings.of(contents.header).cameras:
+                with suppress(GalleryError, ModelError):  # a removal never waits for a model that is missing
+                    recognizer = self._recognizer(contents)
+            self._cameras.forget(contents, recognizer, names)
             for record in records:
                 contents.remove(record)
-        return sorted(record.name for record in records)
+        return sorted(names)
 
     def entries(self, subject: str | None = None) -> list[Entry]:
         """Every identity, or a subject's, in the order of their names."""
@@ -182,7 +215,7 @@ class Gallery:
     def info(self, fpir: float = DEFAULT_FPIR) -> GalleryInfo:
         with self._store.read() as contents:
             header, settings, key_id = contents.header, Settings.of(contents.header), contents.key.id
-            model_file = self._store.model_files.file(contents.model())
+            model_file, cameras = self._store.model_files.file(contents.model()), self._cameras.infos(contents)
         threshold = threshold_for(fpir, header.items)
         return GalleryInfo(
             location=self._store.database.name,
@@ -200,28 +233,32 @@ class Gallery:
             key_id=key_id,
             key_source=self._store.keyring.source(key_id),
             schema_version=self._store.latest,
+            cameras=cameras,
         )
 
     def import_dataset(
         self,
         data: Dataset | PathLike,
         *,
+        camera: str | None = None,
         allow_poor: bool = False,
         allow_inconsistent: bool = False,
         progress: Progress = no_progress,
     ) -> ImportReport:
         """Enrol a manifest or folder, leaving out refused images. Run it again to resume. See also `duplicates`."""
-        recognizer = self.recognizer
+        recognizer, camera = self.recognizer, checked_camera(camera)
         dataset = data if isinstance(data, Dataset) else load_dataset(data, recognizer.site, recognizer.cropped)
         with EncodingWorkers(recognizer, len(dataset), keep_regions=True) as workers:
-            return Importer(self._store, recognizer, workers, allow_poor, allow_inconsistent).run(dataset, progress)
+            importer = Importer(self._store, recognizer, workers, allow_poor, allow_inconsistent, self._cameras, camera)
+            return importer.run(dataset, progress)
 
     def duplicates(self, fpir: float = DEFAULT_FPIR, progress: Progress = no_progress) -> list[Duplicate]:
         """Pairs of names that identification confuses, likeliest first. It costs one search an identity."""
-        _, index, witnesses = self._current_index()
+        recognizer, index, witnesses, _ = self._current_index()
         pairs: dict[tuple[str, ...], float] = {}
         for done, (identity, person, codes) in enumerate(index.identities(), 1):
-            for other in admission.lookalikes(index, witnesses, identity, person, codes, fpir):
+            without_glass = partial(self._cameras.without_glass, recognizer, identity)
+            for other in admission.lookalikes(index, witnesses, identity, person, codes, without_glass, fpir):
                 pair = tuple(sorted((identity, other.identity)))
                 pairs[pair] = max(other.score, pairs.get(pair, 0))
             progress("Searching for duplicates", done, index.header.records)
@@ -257,6 +294,7 @@ class Gallery:
     def close(self) -> None:
         self._store.close()
         self._index = self._witnesses = None
+        self._cameras = Cameras(self._store)
 
     def __contains__(self, identity: str) -> bool:
         with self._store.read() as contents:
@@ -292,10 +330,10 @@ class Gallery:
             witnesses = self._witnesses = Witnesses(recognizer.model, contents)
         return witnesses
 
-    def _current_index(self) -> tuple[Recognizer, Index, Witnesses]:
+    def _current_index(self) -> tuple[Recognizer, Index, Witnesses, Known]:
         # The lock is taken before the transaction, so that no thread brings an older view than the index has.
         with self._indexing, self._store.read() as contents:
             recognizer = self._recognizer(contents)
             self._index = self._index and self._index.updated(contents)  # a stale one is freed before the load
             self._index = self._index or Index.load(recognizer.model, contents)
-            return recognizer, self._index, self._current_witnesses(recognizer, contents)
+            return recognizer, self._index, self._current_witnesses(recognizer, contents), self._cameras.known(contents)

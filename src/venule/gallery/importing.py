@@ -9,10 +9,11 @@ from typing import NamedTuple
 from venule import datasets
 from venule.errors import GalleryError, InvalidArgument, Reason, Refusal
 from venule.gallery import admission
-from venule.gallery.admission import EncodedSample
+from venule.gallery.cameras.cameras import Cameras, Known
 from venule.gallery.names import checked_name, checked_subject
 from venule.gallery.records import Settings
 from venule.gallery.results import ImportReport, Refused
+from venule.gallery.samples import EncodedSample
 from venule.recognizer import EncodingWorkers, Recognizer
 from venule.runtime.parallel import Progress, parallel_map
 from venule.storage.contents import Contents, batches
@@ -20,6 +21,8 @@ from venule.storage.records import Record
 from venule.storage.store import Store
 
 _BATCH = 64  # identities
+# Looking for dirt holds up the other writers, so a long import from clean glass only looks now and then.
+_ALL_LOOKED_AT, _ONE_IN = 128, 8
 
 
 class _Job(NamedTuple):
@@ -27,6 +30,8 @@ class _Job(NamedTuple):
     subject: str | None
     images: Sequence[datasets.Sample]
     stored: Record | None = None
+    kept: Sequence[bytes] = ()  # the stored samples' regions
+    known: Known | None = None
 
 
 @dataclass
@@ -47,6 +52,8 @@ class Importer:
     workers: EncodingWorkers
     allow_poor: bool
     allow_inconsistent: bool
+    cameras: Cameras
+    camera: str
 
     def run(self, dataset: datasets.Dataset, progress: Progress) -> ImportReport:
         jobs = [
@@ -58,8 +65,11 @@ class Importer:
             with self.store.write() as contents:
                 if Settings.of(contents.header).encoder != self.recognizer.model.encoder:
                     raise GalleryError("the gallery was upgraded during the import; run the import again")
-                for outcome in batch:
-                    self._save(contents, outcome, report)
+                added = [(outcome.job.identity, self._save(contents, outcome, report)) for outcome in batch]
+                profile = self.cameras.known(contents).profiles.get(self.camera)
+                if done >= _ALL_LOOKED_AT and not (profile and profile.layers):
+                    added = added[::_ONE_IN]
+                self.cameras.learn(contents, self.recognizer, self.camera, added)
             done += len(batch)
             progress("Importing", done, len(jobs))
         return report
@@ -67,8 +77,13 @@ class Importer:
     def _with_stored(self, jobs: Sequence[_Job]) -> Iterator[_Job]:
         for batch in batches(jobs, _BATCH):
             with self.store.read() as contents:
-                found = [job._replace(stored=contents.find(job.identity)) for job in batch]
+                found = [self._as_stored(contents, job) for job in batch]
             yield from found
+
+    def _as_stored(self, contents: Contents, job: _Job) -> _Job:
+        stored = contents.find(job.identity)
+        kept = contents.attachments(stored) if stored else ()
+        return job._replace(stored=stored, kept=kept, known=self.cameras.known(contents))
 
     def _examine(self, job: _Job) -> _Outcome:
         outcome = _Outcome(job, _digest(job.images))
@@ -86,7 +101,9 @@ class Importer:
                 samples.append(sample)
             except Refusal as refusal:
                 outcome.refuse(str(image.path), refusal)
-        samples = admission.unseen(samples, job.stored)
+        samples = admission.unseen(samples, job.stored, job.kept)
+        if job.known:
+            samples = self.cameras.cleaned(job.known, self.recognizer, samples, self.camera)
         strays = [] if self.allow_inconsistent else admission.strays(self.recognizer, samples, job.stored)
         for sample in samples:
             if sample in strays:
@@ -95,10 +112,11 @@ class Importer:
                 outcome.samples.append(sample)
         return outcome
 
-    def _save(self, contents: Contents, outcome: _Outcome, report: ImportReport) -> None:
+    def _save(self, contents: Contents, outcome: _Outcome, report: ImportReport) -> int:
+        """Returns the number of samples that were added."""
         job, stored = outcome.job, contents.find(outcome.job.identity)
         if stored != job.stored:  # changed since it was examined
-            outcome = self._examine(job._replace(stored=stored))
+            outcome = self._examine(self._as_stored(contents, job))
         # An identity with refusals is not marked as done, so that a later run tries and lists them again.
         origin = b"" if outcome.refused else outcome.origin
         if stored or outcome.samples:
@@ -112,6 +130,7 @@ class Importer:
         report.samples += len(outcome.samples)
         report.already_enrolled += len(job.images) - len(outcome.samples) - len(outcome.refused)
         report.refused += outcome.refused
+        return len(outcome.samples)
 
 
 def _digest(images: Sequence[datasets.Sample]) -> bytes:

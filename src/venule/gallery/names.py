@@ -5,6 +5,7 @@ import unicodedata
 from venule.errors import InvalidArgument
 
 MAX_NAME_LENGTH = 255
+DEFAULT_CAMERA = "default"
 
 
 def checked_name(name: object, role: str = "an identity") -> str:
@@ -21,3 +22,7 @@ def checked_name(name: object, role: str = "an identity") -> str:
 
 def checked_subject(subject: object) -> str | None:
     return None if subject is None else checked_name(subject, "a subject")
+
+
+def checked_camera(camera: object) -> str:
+    return DEFAULT_CAMERA if camera is None else checked_name(camera, "a camera")

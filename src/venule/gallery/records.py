@@ -36,16 +36,17 @@ class Settings:
     encoder: str
     region_version: int
     measured_to: float
+    cameras: int = 0  # the revision at which a camera's profile last changed; 0 while there is none
 
     @classmethod
     def of(cls, header: Header) -> Self:
         return cls(**header.settings)
 
     @classmethod
-    def for_recognizer(cls, recognizer: Recognizer) -> Self:
+    def for_recognizer(cls, recognizer: Recognizer, cameras: int = 0) -> Self:
         site, region_version, cropped, encoder = recognizer.kind
         model = recognizer.model
-        return cls(site, cropped, model.name, encoder, region_version, model.calibration.measured_to)
+        return cls(site, cropped, model.name, encoder, region_version, model.calibration.measured_to, cameras)
 
     def to_fields(self) -> dict[str, Any]:
         return asdict(self)

@@ -67,6 +67,20 @@ class ImportReport:
 
 
 @dataclass(frozen=True)
+class CameraFinding:
+    reason: str  # dirty-glass or flicker
+    message: str
+
+
+@dataclass(frozen=True)
+class CameraInfo:
+    name: str
+    findings: list[
+        CameraFinding
+    ]  # what was wrong with its latest enrolment or accepted probes; none for a sound camera
+
+
+@dataclass(frozen=True)
 class GalleryInfo:
     location: str
     site: str
@@ -83,3 +97,4 @@ class GalleryInfo:
     key_id: str
     key_source: str
     schema_version: int
+    cameras: list[CameraInfo]

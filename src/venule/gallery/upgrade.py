@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from venule.errors import GalleryError, ModelError, UnusableImage
 from venule.gallery.records import Settings
+from venule.gallery.samples import as_encoded
 from venule.models import Model, ModelSource, load_model, saved
 from venule.models.card import ModelCard, read_card
 from venule.recognizer import Recognizer
@@ -48,7 +49,7 @@ def upgrade(
         if not all(regions):
             raise GalleryError(f"{record.name!r} was enrolled from templates, so it has no regions. {advice}")
         try:
-            codes = b"".join(recognizer.encode(Region.from_bytes(region)).code for region in regions)
+            codes = b"".join(recognizer.encode(Region.from_bytes(as_encoded(region))).code for region in regions)
         except UnusableImage as error:
             raise GalleryError(f"the new model refuses a sample of {record.name!r}: {error}. {advice}") from None
         return record._replace(data=codes), regions
@@ -58,7 +59,7 @@ def upgrade(
             yield row
             progress("Upgrading", done, identities)
 
-    contents.rewrite(contents.key, Settings.for_recognizer(recognizer).to_fields(), rows())
+    contents.rewrite(contents.key, Settings.for_recognizer(recognizer, old.cameras).to_fields(), rows())
     contents.save_model(model_files.put(model_file))
 
 

@@ -3,7 +3,7 @@
 import struct
 import zlib
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 import cv2
@@ -19,6 +19,7 @@ REGION_VERSIONS = {Site.FINGER: 1, Site.PALM: 1, Site.DORSAL: 1, Site.WRIST: 1}
 SHAPES = {Site.FINGER: (64, 160), Site.PALM: (96, 96), Site.DORSAL: (96, 96), Site.WRIST: (96, 96)}
 
 _HEADER = struct.Struct("<8sB?HH")
+_NODES = 17  # a side; grids are so smooth that these place every pixel to within a tenth of its size
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +31,9 @@ class Region:
     mask: np.ndarray  # bool: where the pixels show bare skin that is neither burnt out nor black
     cropped: bool = False
     version: int = 0  # by default, the site's present one
-    grid: Grid | None = None  # where the region lay in its frame; not kept by `to_bytes`
+    grid: Grid | None = None  # where the region lay in its frame
     frame: np.ndarray | None = None  # the whole image, for models that read it; never kept by `to_bytes`
-    flicker: float = 0.0  # the depth of the lamp's bands that were taken out, as a share of the brightness; not kept
+    flicker: float = 0.0  # the depth of the lamp's bands that were taken out, as a share of the brightness
     grey_step: float = 0.0  # one grey level of the camera, on the scale of `pixels`; 0 if unknown; not kept
 
     def __post_init__(self) -> None:
@@ -68,14 +69,46 @@ class Region:
             getattr(self.grid, "confidence", 1.0),
         )
 
-    def to_bytes(self) -> bytes:
+    @property
+    def is_placed(self) -> bool:
+        """Whether its place in the frame is known. A ready region is its own frame."""
+        return self.cropped or self.grid is not None
+
+    def to_bytes(self, compressed: bool = True) -> bytes:
+        """A header and the deflated pixels and mask, then floats: the flicker, and the grid at a few of its points."""
         header = _HEADER.pack(self.site.encode(), self.version, self.cropped, *self.pixels.shape)
-        return header + zlib.compress(self.pixels.astype("<f2").tobytes() + self.mask.tobytes(), 1)
+        planes = zlib.compress(self.pixels.astype("<f2").tobytes() + self.mask.tobytes(), int(compressed))
+        camera = [np.array([self.flicker]), *(_at_nodes(axis).ravel() for axis in (self.grid or ())[:2])]
+        return header + planes + np.concatenate(camera).astype("<f4").tobytes()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         site, version, cropped, height, width = _HEADER.unpack_from(data)
-        planes = zlib.decompress(data[_HEADER.size :])
+        stream = zlib.decompressobj()
+        planes = stream.decompress(data[_HEADER.size :])
         pixels = np.frombuffer(planes, "<f2", height * width).reshape(height, width)
         mask = np.frombuffer(planes, bool, offset=pixels.nbytes).reshape(height, width)
-        return cls(Site(site.rstrip(b"\0").decode()), pixels, mask, cropped, version)
+        camera = np.frombuffer(stream.unused_data, "<f4")  # Venule 0.1 kept none of it
+        axes = [_from_nodes(nodes, mask.shape) for nodes in camera[1:].reshape(-1, _NODES, _NODES)]
+        grid = Grid(axes[0], axes[1], mask) if axes else None
+        site = Site(site.rstrip(b"\0").decode())
+        return cls(site, pixels, mask, cropped, version, grid, flicker=float(camera[:1].sum()))
+
+
+def _at_nodes(axis: np.ndarray) -> np.ndarray:
+    return axis[np.ix_(*map(_nodes, axis.shape))]
+
+
+def _from_nodes(values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    return _between_nodes(shape[0]) @ values @ _between_nodes(shape[1]).T
+
+
+@cache
+def _nodes(size: int) -> np.ndarray:
+    return np.linspace(0, size - 1, _NODES).round().astype(int)
+
+
+@cache
+def _between_nodes(size: int) -> np.ndarray:
+    """The matrix that interpolates from the nodes to every pixel."""
+    return np.array([np.interp(np.arange(size), _nodes(size), node) for node in np.eye(_NODES)], np.float32).T

@@ -41,7 +41,7 @@ async def metrics(call: CurrentCall) -> Response:
 
 @admins.get("/v1/gallery")
 async def gallery(call: CurrentCall) -> Summary:
-    """The gallery's model and size, and the server's error rates."""
+    """The gallery's model and size, the server's error rates, and what is wrong with each camera."""
     return await _summary(call)
 
 
@@ -54,7 +54,9 @@ async def upgrade(call: CurrentCall, drop_calibration: Annotated[bool, Form()] =
 
 async def _summary(call: Call) -> Summary:
     about, settings = await call.service.run(call.service.gallery.info), call.service.settings
-    return Summary(about.model, about.encoder, about.identities, about.samples, settings.fmr, settings.fpir)
+    return Summary(
+        about.model, about.encoder, about.identities, about.samples, settings.fmr, settings.fpir, about.cameras
+    )
 
 
 @admins.get("/v1/identities")

@@ -6,6 +6,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, gene
 from prometheus_client.multiprocess import MultiProcessCollector
 
 from venule.gallery import GalleryInfo
+from venule.gallery.cameras.profile import FINDINGS
 
 _BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
@@ -21,6 +22,13 @@ class Metrics:
             Gauge(f"venule_{name}", f"Enrolled {name}.", multiprocess_mode="mostrecent", registry=own)
             for name in ("identities", "samples")
         )
+        self._findings = Gauge(
+            "venule_cameras_with_finding",
+            "Cameras that need attention.",
+            ["reason"],
+            multiprocess_mode="mostrecent",
+            registry=own,
+        )
         if "PROMETHEUS_MULTIPROC_DIR" in os.environ:  # the workers count into files there, and any of them sums all
             self._registry = CollectorRegistry()
             MultiProcessCollector(self._registry)
@@ -33,4 +41,7 @@ class Metrics:
     def text(self, gallery: GalleryInfo) -> bytes:
         self._identities.set(gallery.identities)
         self._samples.set(gallery.samples)
+        reasons = [finding.reason for camera in gallery.cameras for finding in camera.findings]
+        for finding in FINDINGS:
+            self._findings.labels(finding.reason).set(reasons.count(finding.reason))
         return generate_latest(self._registry)

@@ -27,27 +27,33 @@ MAX_SAMPLES = 20  # a request
 
 Name = Annotated[str, Form(description="One finger or hand, such as `ana/left-index`.")]
 Rate = Annotated[float | None, Form(gt=0, lt=1, description="Replaces the server's rate. Administrators only.")]
+Camera = Annotated[
+    str | None, Form(description="Which camera took it. Administrators only: a terminal's camera is its key's name.")
+]
 Flag = Annotated[bool, Form()]
 
 terminals, admins = router_for(Role.TERMINAL), router_for()
 
 
 @terminals.post("/v1/verify", response_model_exclude_unset=True)
-async def verify(call: CurrentCall, identity: Name, image: UploadFile, fmr: Rate = None) -> Verdict:
+async def verify(
+    call: CurrentCall, identity: Name, image: UploadFile, fmr: Rate = None, camera: Camera = None
+) -> Verdict:
     """Whether the image shows this identity. To a terminal, a name that is not enrolled is simply no match."""
     service, name = call.service, checked_name(identity)
     call.target = name
-    rate = _rate(call, fmr, service.settings.fmr)
+    rate, camera = _rate(call, fmr, service.settings.fmr), _camera(call, camera)
 
     def decide() -> Decision:
-        # Encoded before the name is looked up, so that neither refusals nor timing tell who is enrolled.
+        # A name that is not enrolled costs the same steps, so that neither refusals nor timing tell who is.
         recognizer = service.gallery.recognizer
-        probe = recognizer.encode(read_upload(image))
+        region = recognizer.region(read_upload(image))
         try:
-            decision = service.gallery.verify(name, probe, rate)
+            decision = service.gallery.verify(name, region, rate, camera=camera)
         except NotEnrolled:
             if call.is_admin:
                 raise
+            probe = recognizer.encode(region)
             recognizer.compare(probe, probe)
             decision, call.outcome = Decision(0, threshold_for(rate)), "not-enrolled"
         else:
@@ -64,13 +70,14 @@ async def identify(
     image: UploadFile,
     top: Annotated[int, Form(ge=1, le=100, description="How many candidates an administrator gets.")] = 5,
     fpir: Rate = None,
+    camera: Camera = None,
 ) -> Verdict:
     """Who the image shows, if anyone."""
     service = call.service
-    rate = _rate(call, fpir, service.settings.fpir)
+    rate, camera = _rate(call, fpir, service.settings.fpir), _camera(call, camera)
 
     def search() -> Identification:
-        return service.gallery.identify(read_upload(image), top, rate)
+        return service.gallery.identify(read_upload(image), top, rate, camera=camera)
 
     # An administrator gains nothing by guessing, and searches for strangers before enrolling them.
     found = await service.run(search if call.is_admin else lambda: service.throttle.attempt(call.key.id, None, search))
@@ -85,6 +92,7 @@ async def enroll(
     identity: Name,
     image: Annotated[list[UploadFile], File(max_length=MAX_SAMPLES, description="Repeat it for each sample.")],
     subject: Annotated[str | None, Form(description="The person, so that one removal takes all of theirs.")] = None,
+    camera: Camera = None,
     allow_poor: Flag = False,
     allow_inconsistent: Flag = False,
     allow_duplicate: Flag = False,
@@ -94,7 +102,7 @@ async def enroll(
     call.target = checked_name(identity)
     allowed = {"allow_poor": allow_poor, "allow_inconsistent": allow_inconsistent, "allow_duplicate": allow_duplicate}
     return await call.service.run(
-        lambda: gallery.enroll(identity, _regions(gallery.recognizer, image), subject, **allowed)
+        lambda: gallery.enroll(identity, _regions(gallery.recognizer, image), subject, camera=camera, **allowed)
     )
 
 
@@ -142,6 +150,14 @@ def _rate(call: Call, asked: float | None, own: float) -> float:
         # Not even a stricter one: trying one image at several thresholds would reveal its score.
         raise Problem(403, "forbidden", "a terminal's key may not set a threshold")
     return asked or own
+
+
+def _camera(call: Call, asked: str | None) -> str | None:
+    if call.is_admin:
+        return asked
+    if asked not in (None, call.key.name):  # or one terminal could teach the gallery about another's glass
+        raise Problem(403, "forbidden", "a terminal's camera is the name of its key")
+    return call.key.name
 
 
 def _verdict(call: Call, match: bool, identity: str | None, **details: Any) -> Verdict:

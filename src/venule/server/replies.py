@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from venule.capture import Hint, Light
-from venule.gallery import Candidate, Entry
+from venule.gallery import CameraInfo, Candidate, Entry
 from venule.server.api_keys import ApiKey
 from venule.server.audit import Event
 from venule.sites import Site
@@ -73,6 +73,7 @@ class Summary:
     samples: int
     fmr: float
     fpir: float
+    cameras: list[CameraInfo]
 
 
 @dataclass

@@ -3,7 +3,7 @@
 import { Refusal, call, forgetKey, hasKey, keepKey } from "./api.js";
 import "./camera.js";
 import { audit, identities, keys } from "./management.js";
-import { Page, counted, refusal } from "./parts.js";
+import { Page, banner, counted, refusal, sentence } from "./parts.js";
 import { compare, enrol, recognise } from "./recognition.js";
 import "./samples.js";
 
@@ -25,7 +25,10 @@ async function signIn() {
   find("#who").textContent = key.name;
 
   async function describe() {
-    const size = isAdmin ? `\n${counted((await call("GET", "v1/gallery")).identities, "identity", "identities")}` : "";
+    const { identities, cameras = [] } = isAdmin ? await call("GET", "v1/gallery") : {};
+    const size = isAdmin ? `\n${counted(identities, "identity", "identities")}` : "";
+    const warnings = cameras.flatMap(({ name, findings }) => findings.map(({ message }) => banner("warn", `Camera: ${name}`, sentence(message))));
+    find("#cameras").replaceChildren(...warnings);
     find("#about").textContent = `${cropped ? "Cropped" : "Raw"} ${site} images${size}`;
   }
 

@@ -8,6 +8,7 @@ export function element(tag, properties = {}, ...children) {
 
 export const button = (text, onclick, disabled = false) => element("button", { type: "button", onclick, disabled }, text);
 export const tag = (text, tone = "") => element("span", { className: `tag ${tone}` }, text);
+export const sentence = (message) => `${message[0].toUpperCase()}${message.slice(1)}.`;
 export const counted = (count, one, many = `${one}s`) => `${count.toLocaleString()} ${count === 1 ? one : many}`;
 
 export function when(time) {
@@ -20,7 +21,7 @@ export function banner(tone, title, text, ...more) {
 }
 
 export function refusal({ reason, message }, ...more) {
-  return banner("warn", `Refused: ${reason}`, `${message[0].toUpperCase()}${message.slice(1)}.`, ...more);
+  return banner("warn", `Refused: ${reason}`, sentence(message), ...more);
 }
 
 export function picture(src, caption) {

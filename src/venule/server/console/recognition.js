@@ -24,14 +24,15 @@ export function enrol(page) {
     const image = picker.files;
     let entry;
     try {
-      entry = await call("POST", "v1/enroll", { identity: page.value("identity"), subject: page.value("subject"), image, ...overrides });
+      const [identity, subject, camera] = ["identity", "subject", "camera"].map((name) => page.value(name));
+      entry = await call("POST", "v1/enroll", { identity, subject, camera, image, ...overrides });
     } catch (error) {
       const override = OVERRIDES[error.reason];
       const anyway = override && button("Enrol anyway", () => page.act(() => send({ ...overrides, [override]: true })));
       return [refusal(error, anyway), await stages(image)];
     }
     picker.clear();
-    page.form.reset();
+    page.form.elements.identity.value = page.form.elements.subject.value = ""; // the next person uses the same camera
     dispatchEvent(new Event("gallery-changed"));
     return [banner("good", `Enrolled ${entry.identity}`, `It now has ${counted(entry.samples, "sample")}.`), await stages(image)];
   }

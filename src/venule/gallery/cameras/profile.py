@@ -1,0 +1,113 @@
+"""What a gallery stores about each camera."""
+
+import base64
+import secrets
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from venule.gallery.cameras.imprint import Sheet
+from venule.gallery.records import Settings
+from venule.gallery.results import CameraFinding, CameraInfo
+from venule.storage.contents import Contents
+from venule.storage.database import PAGE_SIZE
+from venule.storage.ledger import Line
+
+LEAST_FOR_A_PICTURE = 8  # people; a pattern that was learned from fewer would show their veins, so it is never stored
+_LEAST_FLICKER = 0.01  # of the brightness
+_TABLE = "venule_cameras"
+
+_DIRTY = CameraFinding(
+    "dirty-glass", "something that is not veins lies in the same place in every frame; clean the glass"
+)
+_FLICKER = CameraFinding(
+    "flicker", "the lamp flickers; run it on direct current, or make the exposure a whole number of its cycles"
+)
+FINDINGS = _DIRTY, _FLICKER
+
+
+class Visit(NamedTuple):
+    """Some samples of one identity that a camera took together."""
+
+    name: str
+    samples: list[int]
+    number: int  # of the record that first held them, which no other visit shares
+
+
+@dataclass
+class Layer:
+    """One state of the glass."""
+
+    visits: list[Visit]  # that show it
+    fitted: int = 0  # how many of them, from the first, its pattern is made from
+    picture: dict[str, Any] | None = None  # without one, each process makes the pattern from their kept regions
+    id: str = ""  # new with each pattern
+
+    def take(self, pattern: Sheet) -> None:
+        """Let this be its pattern, made from all of its visits."""
+        self.fitted, self.id, self.picture = len(self.visits), secrets.token_hex(8), None
+        if self.fitted >= LEAST_FOR_A_PICTURE:
+            values = base64.b64encode(pattern.picture.astype("<f2").tobytes()).decode()
+            self.picture = vars(pattern) | {"picture": values, "shape": pattern.picture.shape}
+
+    def stored_pattern(self) -> Sheet | None:
+        if not (fields := self.picture):
+            return None
+        picture = np.frombuffer(base64.b64decode(fields["picture"]), "<f2").reshape(fields["shape"])
+        return Sheet(picture.astype(np.float32), fields["left"], fields["top"], fields["cell"])
+
+    def names(self) -> set[str]:
+        return {visit.name for visit in self.visits}
+
+    @classmethod
+    def from_fields(cls, fields: dict[str, Any]) -> Self:
+        return cls(**fields | {"visits": [Visit(*visit) for visit in fields["visits"]]})
+
+
+@dataclass
+class Profile:
+    camera: str
+    number: int = 0  # its row, once stored
+    recent: list[Visit] = field(default_factory=list)  # the last enrolments, oldest first
+    layers: list[Layer] = field(default_factory=list)  # learned from enrolments, oldest first
+    sighted: Layer | None = None  # learned from accepted probes, whose regions are not kept
+    suspects: list[str] = field(default_factory=list)  # identities that may hold dirt that no layer explains yet
+    dirty: bool = False
+    flickers: bool = False
+
+    def info(self) -> CameraInfo:
+        return CameraInfo(self.camera, [_DIRTY] * self.dirty + [_FLICKER] * self.flickers)
+
+    def names(self) -> set[str]:
+        layers = [*self.layers, *filter(None, [self.sighted])]
+        return {*self.suspects, *(visit.name for visit in self.recent)}.union(*(layer.names() for layer in layers))
+
+    def save(self, contents: Contents) -> None:
+        ledger = contents.ledger(_TABLE)
+        self.number = self.number or ledger.last_number() + 1
+        # Only the end of a row that is longer than a page is sure to be wiped, and this one holds names.
+        ledger.put([Line.new(self.number, asdict(self) | {"padding": " " * PAGE_SIZE})])
+        contents.header.settings["cameras"] = contents.header.advance()
+
+    @classmethod
+    def from_fields(cls, fields: dict[str, Any]) -> Self:
+        del fields["padding"]
+        parts = {
+            "recent": [Visit(*visit) for visit in fields["recent"]],
+            "layers": [Layer.from_fields(layer) for layer in fields["layers"]],
+            "sighted": fields["sighted"] and Layer.from_fields(fields["sighted"]),
+        }
+        return cls(**fields | parts)
+
+
+def read_profiles(contents: Contents) -> dict[str, Profile]:
+    if not Settings.of(contents.header).cameras:
+        return {}
+    profiles = [Profile.from_fields(line.fields) for lines in contents.ledger(_TABLE).pages() for line in lines]
+    return {profile.camera: profile for profile in profiles}
+
+
+def is_flicker(depths: Iterable[float]) -> bool:
+    return bool(np.median(list(depths)) >= _LEAST_FLICKER)
