@@ -7,7 +7,7 @@ import numpy as np
 
 from venule.errors import Reason, UnusableImage
 from venule.images import halve_down_to, shrink
-from venule.regions.edges import find_edges
+from venule.regions.locating import shows_outline
 from venule.regions.quality import DIM, Flaw, is_burnt_out
 from venule.regions.region import Region
 from venule.regions.signal import blur, slopes
@@ -55,7 +55,7 @@ def check_cropped(grey: np.ndarray, is_limb: bool) -> None:
     dark = np.mean(small[small > 0] < 0.2 * np.percentile(small, 98))
     has_outline = steep > 7 * typical and (steep > 0.32 or dark > 0.25)
     may_have_edges = steep > max(0.14, 6.5 * typical) or shown.mean() < 0.9
-    if has_outline or (may_have_edges and _edge_clarity(small) > (0.37 if is_limb else 0.55)):
+    if has_outline or (may_have_edges and shows_outline(small)):
         raise UnusableImage(
             Reason.NOT_CROPPED,
             "the image shows outlines and ground, not skin alone; pass a raw frame without `cropped`",
@@ -106,8 +106,3 @@ def _blur_of_edges(frame: np.ndarray, pitch: float) -> float:
     # An edge's slope is inversely as its width, and blurs add in squares.
     ratio = (float(near[strongest].sum()) / (float(far[strongest].sum()) + 1e-9)) ** 2
     return math.sqrt(max(3**2 - ratio, 0) / max(ratio - 1, 1e-3)) * len(frame) / len(small) / pitch
-
-
-def _edge_clarity(grey: np.ndarray) -> float:
-    edges = find_edges(grey)
-    return float(edges.trust.mean()) if edges else 0.0

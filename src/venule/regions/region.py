@@ -66,7 +66,7 @@ class Region:
             self.site,
             self.levels,
             is_burnt_out(self.pixels, self.mask),
-            getattr(self.grid, "confidence", 1.0),
+            self.grid.confidence if self.grid else 1.0,
         )
 
     @property

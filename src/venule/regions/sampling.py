@@ -12,6 +12,7 @@ class Grid(NamedTuple):
     x: np.ndarray
     y: np.ndarray
     on_skin: np.ndarray
+    confidence: float = 1.0  # from 0 to 1; under a half, the region may well lie on the wrong part
 
     @classmethod
     def through(cls, affine: np.ndarray, x: np.ndarray, y: np.ndarray, on_skin: np.ndarray) -> Self:

@@ -1,107 +1,75 @@
-"""The valleys between the four fingers, found on a hand's silhouette."""
+"""An open hand's square, placed exactly by the valleys between its fingers."""
 
-import itertools
 import math
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from venule.regions.looks import MAP_SIDE, Frame, Look, Placement
 from venule.runtime.jit import kernel
 
-_MOST_DIPS = 12
+SIDE = 1.25  # of the square, in distances between the outer valleys
+DEPTH = 0.75  # from the valleys' line to the square's centre, likewise
+
+_EXPECTED_WITHIN = 0.16  # of the square's side: how far a valley may lie from where the network's square puts it
+_LEAST_PEAK = 0.15  # in the network's map of valleys
+_PATCH_SPAN, _PATCH_SIDE = 0.4, 40  # squares and pixels, of the view in which a valley's floor is looked for
+_WIDEST_GAP = np.ones((1, 31), np.uint8)
+_LANE = slice(13, 27)  # the columns of that view in which the gap lies
+_LEAST_GAP = 0.15  # a gap is darker than the fingers beside it by at least this share
 
 
-class Valleys(NamedTuple):
-    points: np.ndarray  # (x, y) of the index-middle and ring-little valleys, in either order
-    misfit: float  # about 0.5 on a clear hand
-    finger_length: float  # of the longer finger between them, in palm radii; a fist shows only stubs
+def square_on_valleys(one: complex, other: complex, rough: Placement) -> Placement:
+    """Spreading the fingers parts the valleys, so the unit is the mean of their distance and what `rough` implies."""
+    up = 1j * (other - one) * math.sqrt(abs(rough.up) / SIDE / abs(other - one))
+    up *= math.copysign(1, (up / rough.up).real)
+    return Placement((one + other) / 2 - DEPTH * up, SIDE * up)
 
 
-def outer_valleys(image: np.ndarray, silhouette: np.ndarray, centre: np.ndarray, radius: float) -> Valleys | None:
-    """The outer two of three valleys that are close, even, and flank two fingers."""
-    contours, _ = cv2.findContours(silhouette, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
-    around = [contour for contour in contours if cv2.pointPolygonTest(contour, centre.tolist(), False) >= 0]
-    if not around:
-        return None
-    points = (around[0][:, 0] - centre) / radius  # in palm radii, from the palm's centre
-    points = np.roll(points, -np.argmax(np.hypot(*points.T)), axis=0)
-    distances = np.hypot(*points.T)
-    dips = sorted(sorted(_dips(distances, 0.2), key=lambda dip: distances[dip])[:_MOST_DIPS])
-    reach = round(0.25 * radius)  # steps along the outline
+def settled_on_valleys(look: Look, rough: Placement) -> Placement:
+    """`rough` itself, unless both outer valleys show."""
+    valleys = [_peak_near(look, rough, rough.centre + rough.up * complex(DEPTH, side) / SIDE) for side in (-0.5, 0.5)]
+    one, other = (valley and _floor(look.frame, Placement(valley, rough.up)) for valley in valleys)
+    if one is None or other is None or not 0.72 < abs(other - one) * SIDE / abs(rough.up) < 1.4:
+        return rough
+    return square_on_valleys(one, other, rough)
 
-    def brightness(point: np.ndarray) -> float:
-        return float(cv2.getRectSubPix(image, (3, 3), (centre + radius * point).tolist()).mean()) + 1e-6
 
-    def misfit(trio: tuple[int, ...]) -> float:
-        spacing = _misplacement(points[list(trio)])
-        if math.isinf(spacing):
-            return spacing
-        fingers = [_finger_between(points, *pair) for pair in itertools.pairwise(trio)]
-        shading = sum(abs(math.log(brightness(middle) / brightness(np.zeros(2)))) for middle, _ in fingers)
-        # The thumb's valley may be as near as a finger's, but it opens wider.
-        gape = max(math.dist(points[dip - reach], points[(dip + reach) % len(points)]) for dip in trio)
-        return spacing + 0.5 * shading + sum(oddness for _, oddness in fingers) + 3 * max(gape - 0.25, 0)
-
-    places = dict(zip(dips, points[dips].tolist(), strict=True))
-    close = {(a, b) for a, b in itertools.permutations(dips, 2) if 0.25 <= math.dist(places[a], places[b]) <= 0.95}
-    turned = (trio[turn:] + trio[:turn] for trio in itertools.combinations(dips, 3) for turn in range(3))
-    trios = (trio for trio in turned if trio[:2] in close and trio[1:] in close)
-    least, best = min(((misfit(trio), trio) for trio in trios), default=(math.inf, ()))
-    if math.isinf(least):
-        return None
-    left, right = points[best[0]], points[best[2]]
-    outward = np.array([left[1] - right[1], right[0] - left[0]]) / np.hypot(*(right - left))
-    outward *= np.sign(outward @ (left + right))
-    floors = np.array([_floor(points, best[end], outward, reach) for end in (0, 2)])
-    tip = _between(points, best[0], best[2]) @ outward
-    return Valleys(centre + radius * floors, least, float(tip.max() - floors.mean(axis=0) @ outward))
+def _peak_near(look: Look, square: Placement, expected: complex) -> complex | None:
+    corner, step = look.map_axes
+    place, peak = _peak(look.valleys, (expected - corner) / step, _EXPECTED_WITHIN * abs(square.up / step))
+    return look.map_axes.point(place) if peak > _LEAST_PEAK else None
 
 
 @kernel
-def _dips(distances: np.ndarray, depth: float) -> list[int]:
-    """The minima that lie `depth` below the peaks on both sides, given a loop that starts at its highest peak."""
-    dips, falling, extreme = [], True, 0
-    for step in range(len(distances) + 1):
-        index = step % len(distances)
-        if (distances[index] < distances[extreme]) == falling:
-            extreme = index
-        elif abs(distances[index] - distances[extreme]) > depth:
-            if falling:
-                dips.append(extreme)
-            falling, extreme = not falling, index
-    return dips
+def _peak(chances: np.ndarray, expected: complex, within: float) -> tuple[complex, float]:
+    """The centre and the height of a map's highest peak, where those far from `expected` count less."""
+    row, column, peak = 0, 0, 0.0
+    for y in range(MAP_SIDE):
+        for x in range(MAP_SIDE):
+            worth = chances[y, x] / (1 + (((x - expected.real) ** 2 + (y - expected.imag) ** 2) / within**2) ** 2)
+            if worth > peak:
+                row, column, peak = y, x, worth
+    centre, total = 0j, 1e-9
+    for y in range(max(row - 2, 0), min(row + 3, MAP_SIDE)):
+        for x in range(max(column - 2, 0), min(column + 3, MAP_SIDE)):
+            centre, total = centre + chances[y, x] ** 2 * complex(x, y), total + chances[y, x] ** 2
+    return centre / total, peak
 
 
-def _misplacement(valleys: np.ndarray) -> float:
-    a, b, c = valleys.tolist()
-    first, second, both = math.dist(a, b), math.dist(b, c), math.dist(a, c)
-    if both < 0.8 * (first + second) or math.hypot(*b) > 2.4:
-        return math.inf
-    # Where fingers touch, the notch between their tips passes for a valley; it lies too far out.
-    nearest, _, furthest = sorted(math.hypot(*valley) for valley in (a, b, c))
-    too_far = max(furthest - nearest - 0.4, 0) + max(furthest - 1.8, 0)
-    return abs(math.log(first / second)) + 2 * max(abs(both - 1.15) - 0.1, 0) + 3 * too_far
-
-
-def _finger_between(points: np.ndarray, start: int, stop: int) -> tuple[np.ndarray, float]:
-    """The middle of what lies between two valleys, and how unlike a finger it is: ragged, stubby or askew."""
-    outline = _between(points, start, stop)
-    root = (outline[0] + outline[-1]) / 2
-    axis = outline[np.argmax(np.hypot(*(outline - root).T))] - root
-    length = math.hypot(*axis)
-    ragged = np.hypot(*np.diff(outline[::4], axis=0).T).sum() / (2 * length + math.dist(outline[0], outline[-1]))
-    askew = 1 - axis @ root / (length * math.hypot(*root) + 1e-9)
-    return root + axis / 2, 2 * max(ragged - 1, 0) + 0.5 * max(1 - length, 0) + 2 * askew
-
-
-def _between(points: np.ndarray, start: int, stop: int) -> np.ndarray:
-    return points.take(range(start, stop + len(points) * (stop < start) + 1), axis=0, mode="wrap")
-
-
-def _floor(points: np.ndarray, dip: int, outward: np.ndarray, reach: int) -> np.ndarray:
-    """The mean of the outline's deepest points near a dip, which is steadier than the single deepest."""
-    near = points.take(range(dip - reach, dip + reach + 1), axis=0, mode="wrap")
-    heights = near @ outward
-    weights = np.maximum(heights.min() + 0.05 - heights, 0)
-    return weights @ near / weights.sum()
+def _floor(frame: Frame, valley: Placement) -> complex:
+    """Where the gap between two fingers has faded to half its depth."""
+    axes = valley.scaled(_PATCH_SPAN).axes(_PATCH_SIDE)
+    patch = cv2.GaussianBlur(frame.view(axes, (_PATCH_SIDE, _PATCH_SIDE)), (3, 3), 0.8) + np.float32(1e-6)
+    filled = cv2.morphologyEx(patch, cv2.MORPH_CLOSE, _WIDEST_GAP)
+    gap = (1 - patch / filled)[:, _LANE]
+    depths = gap.max(axis=1)
+    deepest = 8 + int(depths[8:20].argmax())
+    half = depths[deepest] / 2
+    faded = deepest + int((depths[deepest:] < half).argmax())
+    if depths[deepest] < _LEAST_GAP or not deepest < faded < 32:
+        return valley.centre
+    row = faded - (half - depths[faded]) / (depths[faded - 1] - depths[faded])
+    above = (gap[faded - 3 : faded] - half).clip(0).sum(axis=0)
+    column = _LANE.start + above @ np.arange(len(above)) / (above.sum() + 1e-9)
+    return axes.point(complex(column, row))
