@@ -28,6 +28,7 @@ from venule.sites import Site
 if TYPE_CHECKING:
     from venule.datasets import Dataset
     from venule.models import Calibration, Model
+    from venule.training.recipe import FinderRecipe
     from venule.training.run import Trained
 
 app = typer.Typer()
@@ -104,9 +105,11 @@ def calibrate(
 
 @app.command()
 def train(
-    site: SiteOption,
     recipe: Annotated[str, typer.Option(help="A recipe's name, such as zero-fveinnet or fine-tune, or a TOML file.")],
     out: OutOption,
+    site: Annotated[
+        Site | None, typer.Option(help="The part of the hand. Every recipe but finder needs one.", case_sensitive=False)
+    ] = None,
     data: Annotated[Path | None, typer.Argument(help="A manifest or a folder.  [default: synthetic frames]")] = None,
     protocol: Annotated[
         str | None, typer.Option(help="closed-set or subject-disjoint: keep a test set apart, and measure on it.")
@@ -131,7 +134,7 @@ def train(
     """Train a model, export it, and with --protocol test it. After a kill, the same command resumes."""
     try:
         from venule.training import run
-        from venule.training.recipe import load_recipe
+        from venule.training.recipe import FinderRecipe, load_recipe
     except ModuleNotFoundError as error:
         raise ModelError(f"training needs {error.name}: in Venule's folder, run pip install '.[train]'") from None
     from venule.datasets.protocols import protocol_after
@@ -143,6 +146,13 @@ def train(
     if ratio and not protocol:
         raise InvalidArgument("--ratio goes with --protocol")
     settings = load_recipe(recipe, epochs, paper, changes or ())
+    if isinstance(settings, FinderRecipe):
+        if any((site, data, protocol, model, weights, int8, cropped)):
+            raise InvalidArgument("the finder serves every site and learns from synthetic frames: give only --out")
+        _train_finder(settings, out, seed, as_json)
+        return
+    if site is None:
+        raise InvalidArgument(f"the recipe {recipe} needs --site: one of {', '.join(Site)}")
     dataset = _load(data, site, cropped, layout, include, exclude, split) if data else None
     if dataset and len(splits := {sample.split for sample in dataset}) > 1 and not protocol:
         named = ", ".join(sorted(splits - {""}))
@@ -184,6 +194,14 @@ def train(
             )
             result["test"], text = to_json(evaluation), f"{as_text(evaluation)}\n\n{text}"
     report(result, printable(text, keep="\n"), as_json)
+
+
+def _train_finder(recipe: "FinderRecipe", out: Path, seed: int, as_json: bool) -> None:
+    from venule.training.finder.run import train_finder
+
+    with progress_bars() as progress:
+        loss = min(epoch.validation_loss for epoch in train_finder(recipe, out, seed, progress))
+    report({"finder": str(out), "validation_loss": loss}, f"Wrote {out}, with a validation loss of {loss:.3f}", as_json)
 
 
 def _file_of(model: "Model", calibration: "Calibration") -> bytes:

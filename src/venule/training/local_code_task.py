@@ -92,7 +92,8 @@ class _Sampler:
 
 def _undone(planes: torch.Tensor, undo: torch.Tensor) -> torch.Tensor:
     """Whole cells are moved, as the matcher moves them when it tries a turn or a scale."""
-    grid = functional.affine_grid(undo, list(planes.shape), align_corners=False)
+    with torch.autocast(undo.device.type, enabled=False):  # bfloat16 cannot tell neighbouring cells apart
+        grid = functional.affine_grid(undo, list(planes.shape), align_corners=False)
     return functional.grid_sample(planes.float(), grid, mode="nearest", align_corners=False)
 
 

@@ -52,9 +52,12 @@ class Epoch(NamedTuple):
     loading_seconds: float = 0  # of those, the time spent waiting for batches
 
 
-def make_accelerator() -> Accelerator:
-    has_bfloat16 = torch.cuda.is_available() and torch.cuda.is_bf16_supported()
+def make_accelerator(schedule: Schedule | None) -> Accelerator:
     has_gpu = torch.cuda.is_available() or torch.backends.mps.is_available()
+    if has_gpu:
+        has_bfloat16 = torch.cuda.is_available() and torch.cuda.is_bf16_supported()
+    else:
+        has_bfloat16 = bool(schedule and schedule.bfloat16_on_cpu and torch.cpu.get_capabilities().get("avx512_bf16"))
     return Accelerator(mixed_precision="bf16" if has_bfloat16 else "no", cpu=not has_gpu)
 
 

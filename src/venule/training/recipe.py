@@ -41,6 +41,7 @@ class Schedule(_Settings):
     warm_up_steps: NonNegativeInt | None = None  # by default, a fiftieth of the run
     warm_up_from: NonNegativeFloat = 0
     clip: NonNegativeFloat = 1  # the gradient's greatest length; 0 for no limit
+    bfloat16_on_cpu: bool = False  # where the processor has that type; a GPU that has it always uses it
 
 
 class StepSchedule(Schedule):

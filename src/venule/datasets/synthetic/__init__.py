@@ -11,7 +11,7 @@ from venule.datasets.synthetic.anatomy import grow_anatomy
 from venule.datasets.synthetic.frames import SyntheticFrame, render
 from venule.datasets.synthetic.poses import Place
 from venule.datasets.synthetic.rigs import RigKind
-from venule.datasets.synthetic.sensor import build_sensor
+from venule.datasets.synthetic.sensor import build_sensor, expose
 from venule.errors import DatasetError, InvalidArgument
 from venule.runtime.files import write_atomically
 from venule.runtime.parallel import Progress, no_progress, parallel_map
@@ -19,7 +19,7 @@ from venule.sites import Site
 
 __all__ = ["Place", "RigKind", "Studio", "SyntheticFrame"]
 
-_SENSOR, _ANATOMY, _SITTING = range(3)  # separate random streams
+_SENSOR, _ANATOMY, _SITTING, _NOBODY = range(4)  # separate random streams
 
 
 class Studio:
@@ -56,6 +56,10 @@ class Studio:
 
     def images(self, identity: int, count: int) -> list[np.ndarray]:
         return [frame.image for frame in self.frames(identity, count)]
+
+    def empty(self) -> np.ndarray:
+        """A frame with nobody before the camera."""
+        return expose(self._rng(_NOBODY), self.sensor, self.sensor.ground, 1.0)
 
     def write(
         self,

@@ -13,6 +13,7 @@ class Clutter:
     def __init__(self, rng: np.random.Generator, count: int) -> None:
         self.rooms = [_room(rng) for _ in range(count)]
         self.light = [smooth_field(rng, _SHEET, log_uniform(rng, 25, 90)) for _ in range(count // 8 + 1)]
+        self.patches = [smooth_field(rng, _SHEET, log_uniform(rng, 10, 30)) for _ in range(count // 8 + 1)]
         self.mottle = [smooth_field(rng, _SHEET, log_uniform(rng, 3, 16)) for _ in range(count // 8 + 1)]
         self.grain = [blur(rng.standard_normal(_SHEET, np.float32), rng.uniform(0.2, 0.7)) for _ in range(16)]
 

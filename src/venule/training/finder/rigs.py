@@ -11,6 +11,8 @@ from venule.training.finder.views import POINTS
 def relit(rng: np.random.Generator, clutter: Clutter, body: np.ndarray, centre: complex, size: float, is_finger: bool) -> np.ndarray:
     """Log brightness to add to a body: uneven light, a beam that misses its far parts, and dark or bright rims."""
     light = rng.uniform(0, 0.4) * cut(rng, clutter.light) + 0.14 * rng.random() ** 2 * cut(rng, clutter.mottle)
+    if is_finger and rng.random() < 0.3:  # lit from behind, one part may burn out while the next lies in deep shadow
+        light += rng.uniform(0.2, 0.7) * cut(rng, clutter.patches)
     if rng.random() < 0.4:
         aim = np.complex64(centre + size * complex(*rng.normal(0, 0.4, 2)))
         light -= rng.uniform(0.5, 2.5) * np.tanh((np.abs(POINTS - aim) / (size * rng.uniform(1, 2.5))) ** 2)

@@ -94,10 +94,9 @@ class Scenes:
         size = abs(square.up)
         if is_bare and size < 0.7 * SIDE:
             places = (POINTS - np.complex64(square.centre)) / np.complex64(view.frame_axis * size)
-            hole = rigs.opening(
+            return rigs.opening(
                 rng, places.real / rng.uniform(0.45, 0.8), places.imag / rng.uniform(0.4, 0.65), log_uniform(rng, 5, 40)
             )
-            return hole
         if rng.random() < 0.75:
             return None
         least = min(max(2.2 * size / view.frame_size.real, 0.4), 0.9)
@@ -113,7 +112,9 @@ def _cut_for(rng: np.random.Generator, subject: int, square: Placement, is_bare:
         return close_cut(rng, square, log_uniform(rng, 0.8, 2) if rng.random() < 0.6 else log_uniform(rng, 2, 7))
     if subject in (Subject.FINGER, Subject.ROD):
         return finger_cut(rng, square)
-    return close_cut(rng, square, rng.uniform(1.2, 3)) if subject > Subject.ROD else arm_cut(rng, square, subject == Subject.WRIST, skew)
+    if subject > Subject.ROD:
+        return close_cut(rng, square, rng.uniform(1.2, 3))
+    return arm_cut(rng, square, subject == Subject.WRIST, skew)
 
 
 def _arm_answers(

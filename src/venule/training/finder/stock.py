@@ -4,6 +4,7 @@ import cmath
 from enum import IntEnum
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from venule.datasets.synthetic import Place, RigKind, Studio
@@ -34,13 +35,13 @@ class Subject(IntEnum):
 
 
 _SHARES = {
-    Subject.FINGER: 5,
+    Subject.FINGER: 6,
     Subject.PALM: 4,
     Subject.DORSAL: 5,
     Subject.WRIST: 3,
     Subject.ROD: 1,
     Subject.SLAB: 1,
-    Subject.EMPTY: 1,
+    Subject.EMPTY: 2,
 }
 _ROTA = [subject for subject, share in _SHARES.items() for _ in range(share)]
 
@@ -67,6 +68,11 @@ def render_stock(numbers: range, seed: int, progress: Progress) -> Stock:
 def _entry(number: int, seed: int) -> tuple[object, ...]:
     rng, subject = np.random.default_rng([seed, number]), _ROTA[number % len(_ROTA)]
     camera = int(rng.integers(10**6, 2**31))  # tests and benchmarks use small seeds
+    if subject is Subject.EMPTY and rng.random() < 0.5:
+        rig = rng.choice([RigKind.ORDINARY, RigKind.VARIED])
+        image = Studio(rng.choice(list(Site)), camera, rng.random(), rig, _RESOLUTION).empty()
+        image = cv2.resize(image if image.ndim == 2 else image[..., 1], SHAPE[::-1], interpolation=cv2.INTER_AREA)
+        return subject, _layers(image, image < 0, image < 0), NOWHERE, NOWHERE, [_UNKNOWN] * 3, False
     if subject >= Subject.ROD:
         material = str(rng.choice(list(MATERIALS)))
         image, mask = (
