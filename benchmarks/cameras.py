@@ -10,6 +10,7 @@ import logging
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -21,6 +22,7 @@ from venule.datasets import load_dataset
 from venule.datasets.synthetic.nuisances import Nuisance
 from venule.datasets.synthetic.objects import rod
 from venule.images import load_grey
+from venule.regions import Region
 
 STRANGERS = 10
 RODS = 4
@@ -36,9 +38,9 @@ class Trial:
         np.random.default_rng(0).shuffle(chosen)
         self.frames = [[load_grey(sample.path) for sample in usable[at]] for at in chosen]
         self.people, self.strangers = range(len(chosen) - STRANGERS), range(len(chosen) - STRANGERS, len(chosen))
-        self.regions: dict[tuple[object, ...], object] = {}
+        self.regions: dict[tuple[object, ...], Region | None] = {}
 
-    def region(self, person: int, sample: int, glass: int | None):
+    def region(self, person: int, sample: int, glass: int | None) -> Region | None:
         """`glass` seeds the dirt; None is clean. People below 0 are featureless rods."""
         if (key := (person, sample, glass)) not in self.regions:
             frame = self.frames[person][sample] if person >= 0 else rod(-person)[0]
@@ -53,7 +55,7 @@ class Trial:
                 self.regions[key] = self.recognizer.region(frame)
         return self.regions[key]
 
-    def filled(self, people, glass: int | None, tally: Counter, gallery: Gallery | None = None) -> Gallery:
+    def filled(self, people: Sequence[int], glass: int | None, tally: Counter, gallery: Gallery | None = None) -> Gallery:
         path = self.folder / f"{next(self.numbers)}.db"
         gallery = gallery or Gallery.create(
             path, self.options.site, cropped=self.options.cropped, key_file=self.folder / "key"
@@ -68,7 +70,7 @@ class Trial:
                     note(tally, "not enrolled", str(person) not in gallery)
         return gallery
 
-    def probe(self, gallery: Gallery, people, glass: int | None, tally: Counter, sample: int = 3) -> None:
+    def probe(self, gallery: Gallery, people: Sequence[int], glass: int | None, tally: Counter, sample: int = 3) -> None:
         names = [str(person) for person in people if str(person) in gallery]
         for person in people:
             region = self.region(person, sample, glass)
@@ -116,9 +118,8 @@ class Trial:
                 for name, region in probes:
                     gallery.verify(name, region)
                 verify = (time.process_time() - start) / len(probes)
-            print(
-                f"{len(people)} on {describe(glass)}: from regions, enrol {1e3 * enrol:.1f} and verify {1e3 * verify:.1f} CPU ms"
-            )
+            times = f"enrol {1e3 * enrol:.1f} and verify {1e3 * verify:.1f} CPU ms"
+            print(f"{len(people)} on {describe(glass)}: from regions, {times}")
 
 
 def note(tally: Counter, what: str, happened: object) -> None:

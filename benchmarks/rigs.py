@@ -139,7 +139,9 @@ def synthetic_wrists(folder: Path, options: argparse.Namespace) -> Images:
 
 
 def evenly(items: list, count: int | None) -> list:
-    return [items[index] for index in np.unique(np.linspace(0, len(items) - 1, count or len(items)).round().astype(int))]
+    return [
+        items[index] for index in np.unique(np.linspace(0, len(items) - 1, count or len(items)).round().astype(int))
+    ]
 
 
 def encoded(recognizer: venule.Recognizer, paths: list[Path], change: Callable | None = None) -> list:
@@ -225,11 +227,13 @@ def main() -> None:
     parser.add_argument("--first-seed", type=int, default=9000, help="of the synthetic sensors")
     parser.add_argument("--worst", type=int, default=0, help="list this many genuine pairs")
     options = parser.parse_args()
-    print(f"{'':26}{'refused':13}{'rejected':>9}{'target':>8}{'at 1e-6':>9}{'EER':>8}{'impostors':>10}{'pairs':>8}{'median':>8}")
+    print(f"{'':26}refused       rejected  target  at 1e-6     EER impostors   pairs  median")
     for name in options.rows:
         row = (ROWS | HELD_OUT)[name]
         with tempfile.TemporaryDirectory() as folder:
-            measure(name, row, real_images(row, options) if row.folder else synthetic_wrists(Path(folder), options), options)
+            measure(
+                name, row, real_images(row, options) if row.folder else synthetic_wrists(Path(folder), options), options
+            )
     print(f"{time.process_time():.0f} s of CPU time")
 
 

@@ -14,7 +14,7 @@ from venule.datasets.protocols import numbered
 from venule.datasets.splits import CLOSED_SET, FIRST, Split
 from venule.evaluation.metrics.rates import ErrorRates
 from venule.models.classifiers import rbf_kernel
-from venule.recognizer import region_of
+from venule.regions import find_region
 from venule.sites import Site
 from venule.training.embedding_task import embed
 from venule.training.networks.semantic_selector import SemanticSelector
@@ -41,7 +41,7 @@ def main(data: str, *globs: str) -> None:
     network.stages.load_pretrained(None)
     gallery, _, probes = Split(CLOSED_SET, FIRST).apply(load_dataset(Path(data)).select(globs))
     samples, view = [*gallery, *probes], recipe.input.view(Site.PALM)
-    pictures = np.array([view.of(region_of(sample.path, Site.PALM, cropped=True)) for sample in samples])
+    pictures = np.array([view.of(find_region(sample.path, Site.PALM, cropped=True)) for sample in samples])
     compare_variants(embed(network.stages, pictures), np.array(numbered(sample.identity for sample in samples)))
 
 

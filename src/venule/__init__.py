@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from venule.errors import EnrollmentRefused, UnusableImage, VenuleError
+from venule.flaws import Flaw
 
 if TYPE_CHECKING:
     from venule.capture import Guide
@@ -21,6 +22,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Decision",
     "EnrollmentRefused",
+    "Flaw",
     "Gallery",
     "Guide",
     "Identification",

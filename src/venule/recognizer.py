@@ -11,11 +11,10 @@ import numpy as np
 
 from venule.decision import DEFAULT_FMR, Decision, threshold_for
 from venule.errors import InvalidTemplate, UnusableImage
-from venule.images import ImageSource, load_grey
+from venule.images import ImageSource
 from venule.models import ModelSource, load_model, model_to_bytes
 from venule.models.registry import shipped_encoder
 from venule.regions import REGION_VERSIONS, Region, find_region
-from venule.runtime import forks
 from venule.runtime.parallel import parallel_map
 from venule.runtime.workers import Workers
 from venule.sites import Site
@@ -24,10 +23,6 @@ from venule.template import Template, TemplateKind
 Encodable: TypeAlias = ImageSource | Region | Template
 
 _LARGEST_FOR_WORKERS = 10_000_000  # bytes; a larger network takes most of the time, and threads share that well
-
-# Finding a region takes hundreds of short NumPy calls. Two threads doing so would spend longer passing the GIL to and
-# fro than working, so they take turns, and overlap in decoding and in the network instead.
-_ONE_AT_A_TIME = forks.Lock()
 
 
 class Recognizer:
@@ -44,7 +39,7 @@ class Recognizer:
         self._is_default = model in (None, "default")
 
     def region(self, image: ImageSource) -> Region:
-        return region_of(image, self.site, self.cropped, keep_frame=self.model.reads_frames)
+        return find_region(image, self.site, self.cropped, keep_frame=self.model.reads_frames)
 
     def encode(self, image: Encodable) -> Template:
         """The template of an image. Raises UnusableImage where there is no region or no signal."""
@@ -52,7 +47,7 @@ class Recognizer:
             return self._checked(image)
         region = image if isinstance(image, Region) else self.region(image)
         kind = TemplateKind(region.site, region.version, region.cropped, self.model.encoder)
-        return self._checked(Template(kind, region.quality, self.model.code_of(region)))
+        return self._checked(Template(kind, region.quality, self.model.code_of(region), region.flaw))
 
     def encode_many(self, images: Iterable[ImageSource | Region]) -> Iterator[Template | UnusableImage]:
         """Encode on every core, in order. A refusal is yielded in its image's place."""
@@ -132,18 +127,6 @@ def _file_encoder(model: bytes, site: str, cropped: str, keep_regions: str) -> C
         return b""
 
     return encode
-
-
-def region_of(image: ImageSource, site: Site, cropped: bool, keep_frame: bool = False) -> Region:
-    """Decode an image and find its region. A refusal names the file."""
-    try:
-        grey = load_grey(image)
-        with _ONE_AT_A_TIME:
-            return find_region(grey, site, cropped, keep_frame)
-    except UnusableImage as error:
-        if not isinstance(image, str | os.PathLike):
-            raise
-        raise UnusableImage(error.reason, f"{os.fspath(image)}: {error.message}") from None
 
 
 def compare(

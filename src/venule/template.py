@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 from venule.errors import InvalidTemplate
+from venule.flaws import Flaw
 from venule.sites import Site
 
 _MAGIC = b"VNLT"
@@ -32,6 +33,7 @@ class Template:
     kind: TemplateKind
     quality: float  # 0 to 1; low values predict false rejections
     code: bytes = field(repr=False)
+    flaw: Flaw | None = field(default=None, compare=False)  # why the quality is low; not kept by `to_bytes`
 
     @property
     def site(self) -> Site:

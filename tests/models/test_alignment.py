@@ -23,11 +23,12 @@ def grids(code, layout):
 
 
 def warps(layout):
-    """((tilt, zoom) in steps, the map of (row, column)), the mildest first."""
-    for tilt in sorted(range(-layout.tilts, layout.tilts + 1), key=abs):
-        for zoom in sorted(range(-layout.zooms, layout.zooms + 1), key=abs):
-            cos, sin = np.cos(tilt * layout.tilt_step), np.sin(tilt * layout.tilt_step)
-            yield (tilt, zoom), np.array([[cos, -sin], [sin, cos]]) @ np.diag(np.array(layout.zoom_step) ** zoom)
+    """((tilt, zoom, widening) in steps, the map of (row, column)), the mildest first."""
+    ranges = (sorted(range(-count, count + 1), key=abs) for count in (layout.tilts, layout.zooms, layout.widenings))
+    for tilt, zoom, widening in itertools.product(*ranges):
+        cos, sin = np.cos(tilt * layout.tilt_step), np.sin(tilt * layout.tilt_step)
+        scales = np.array(layout.zoom_step) ** zoom * [1, layout.widening_step**widening]
+        yield (tilt, zoom, widening), np.array([[cos, -sin], [sin, cos]]) @ np.diag(scales)
 
 
 def warped(grid, linear):
@@ -128,7 +129,9 @@ def reference(a, b, layout, exhaustive):
 
     shifts = coarse_shifts(coarse_fixed, coarse_moving, layout, exhaustive)
     best = max((look(by_bands, 0, *shift) for shift in shifts), key=lambda match: match[0])
-    if best[0] < layout.promising and not exhaustive:
+    overlap = 8 * agreement(turned(fixed[0][0], best[1], layout.odd_bits), moving[0][0], *best[3:])[1].sum()
+    trusted = max(overlap, LEAST_OVERLAP) * weight(layout, *best[3:]) ** 2
+    if best[0] * max(np.sqrt(layout.usual_trust / trusted), 1) < layout.promising and not exhaustive:
         return best[0]
     _, turn, warp, *shift = best = look(by_blocks, 0, *best[1:])
     if best[0] < layout.close:

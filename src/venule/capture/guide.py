@@ -257,4 +257,4 @@ def _merit(region: Region, departure: float) -> float:
     `Region.quality` would not do, since blur that smooths the noise raises it.
     """
     signal = region.signal
-    return (signal.typical_pattern - 0.1 * signal.grain) * signal.coverage - (departure > 0.2)
+    return (signal.pattern - 0.1 * signal.grain) * signal.coverage - (departure > 0.2)

@@ -122,7 +122,7 @@ def why_unseen(grey: np.ndarray, levels: float, reason: Reason) -> Hint:
     lit = small > 0.4 * peak
     if lit.mean() > 0.6:
         skin = measure_signal(small, lit)
-        is_skin = skin.hard_edges < 0.01 and skin.typical_pattern > max(0.002, 0.65 * skin.grain)
+        is_skin = skin.hard_edges < 0.01 and skin.pattern > max(0.002, 0.65 * skin.grain)
         return Hint.FURTHER if is_skin and np.mean(small > 0.99) < 0.2 else Hint.SHOW
     height, width = small.shape
     middle = lit[height // 4 : -height // 4, width // 4 : -width // 4]

@@ -7,10 +7,9 @@ import numpy as np
 
 from venule.errors import Reason, UnusableImage
 from venule.regions import Region, find_region
-from venule.regions.finger import edge_step
 from venule.sites import Site
 
-_LEAST_EDGE_STEP = 0.45  # stricter than encoding, since a camera may watch an empty scene all day
+_LEAST_CONFIDENCE = 0.3  # stricter than encoding, since a camera may watch an empty scene all day
 
 
 class Sighting(NamedTuple):
@@ -27,11 +26,11 @@ Tracker: TypeAlias = Callable[[np.ndarray], Sighting]  # takes a grey frame; rai
 
 
 def track_region(grey: np.ndarray, site: Site) -> Sighting:
-    """The site's own region finder, with the checks that encoding makes."""
+    """The region finder, with the checks that encoding makes."""
     region = find_region(grey, site)
     assert region.grid is not None
     points = np.dstack([region.grid.x, region.grid.y])
-    if site.is_limb and edge_step(grey, region.grid) < _LEAST_EDGE_STEP:
-        raise UnusableImage(Reason.NO_REGION, "nothing stands out from the ground")
+    if region.grid.confidence < _LEAST_CONFIDENCE:
+        raise UnusableImage(Reason.NO_REGION, "nothing is clearly in view")
     top, bottom = points[[0, -1], points.shape[1] // 2]
     return Sighting(points[[0, 0, -1, -1], [0, -1, -1, 0]], float(np.hypot(*(bottom - top))), region)

@@ -87,10 +87,12 @@ def inspect(
         save_picture(picture, show)
     if isinstance(outcome, UnusableImage):
         raise UnusableImage(outcome.reason, outcome.message + (f"; the stages are in {show}" if picture else ""))
-    can_enroll = outcome.quality >= recognizer.model.minimum_quality
+    can_enroll = recognizer.model.can_enroll(outcome.quality)
     advice = "good enough to enrol" if can_enroll else f"too poor to enrol (needs {recognizer.model.minimum_quality})"
+    if outcome.flaw:
+        advice += f": {outcome.flaw.advice}"
     report(
-        {"quality": outcome.quality, "can_enroll": can_enroll, "picture": str(show)},
+        {"quality": outcome.quality, "flaw": outcome.flaw, "can_enroll": can_enroll, "picture": str(show)},
         f"quality {outcome.quality:.2f}, {advice}; the stages are in {show}",
         as_json,
     )

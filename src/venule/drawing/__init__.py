@@ -56,7 +56,7 @@ def draw_stages(recognizer: Recognizer, image: ImageSource) -> tuple[Image.Image
         return _sheet(f"Refused: {outcome.reason}", panels) if panels else None, outcome
     if (code := recognizer.model.draw(recognizer.stack([outcome])[0])) is not None:
         panels["Code (black: not trusted)"] = code
-    flaw = f": {region.flaw}" if region and region.flaw else ""
+    flaw = f": {outcome.flaw}" if outcome.flaw else ""
     return _sheet(f"Quality {outcome.quality:.2f}{flaw}", panels), outcome
 
 

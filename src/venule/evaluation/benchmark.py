@@ -21,7 +21,6 @@ from venule.evaluation.metrics.verification import measure_decisions, measure_ve
 from venule.evaluation.overlap import find_overlap
 from venule.evaluation.results import Cost, Failures, RefusedImage, System
 from venule.evaluation.scoring import Scored, score_samples
-from venule.gallery.admission import is_good_enough
 from venule.models import Model
 from venule.recognizer import Recognizer
 from venule.runtime.parallel import Progress, no_progress
@@ -99,7 +98,7 @@ class _Enroller:
 
     def __init__(self, protocol: Protocol, scored: Scored, model: Model) -> None:
         self.protocol, self.scored, self.is_calibrated = protocol, scored, model.is_calibrated
-        self.storable = {path for path, t in scored.templates.items() if is_good_enough(model, t)}
+        self.storable = {path for path, t in scored.templates.items() if model.can_enroll(t.quality)}
         self.columns = {sample: column for column, sample in enumerate(protocol.references)}
 
     def comparisons(self) -> Comparisons:

@@ -12,7 +12,6 @@ from venule.gallery.records import codes_of
 from venule.gallery.results import Candidate
 from venule.gallery.samples import EncodedSample, as_taken
 from venule.gallery.witnesses import Witnesses
-from venule.models import Model
 from venule.recognizer import Encodable, Recognizer
 from venule.regions import Region
 from venule.search.index import Index
@@ -49,17 +48,12 @@ def prepare_all(recognizer: Recognizer, sources: Sequence[Encodable], allow_poor
     return samples
 
 
-def is_good_enough(model: Model, template: Template) -> bool:
-    """The quality gate of enrolment."""
-    return template.quality >= model.minimum_quality
-
-
 def check_quality(recognizer: Recognizer, template: Template, label: str) -> None:
-    if not is_good_enough(recognizer.model, template):
+    if not recognizer.model.can_enroll(template.quality):
         message = (
             f"{label} has quality {template.quality:.2f}, and enrolment needs {recognizer.model.minimum_quality:.2f}"
         )
-        raise EnrollmentRefused(Reason.POOR_QUALITY, message)
+        raise EnrollmentRefused(Reason.POOR_QUALITY, f"{message}: {template.flaw.advice}" if template.flaw else message)
 
 
 def unseen(samples: Iterable[EncodedSample], stored: Record | None, kept: Sequence[bytes] = ()) -> list[EncodedSample]:

@@ -114,6 +114,9 @@ class Model(ABC):
         """Enrolment refuses samples below this. A hand's fine skin lines count as grain, though they match well."""
         return 0.3 if self.site is Site.FINGER else 0.15
 
+    def can_enroll(self, quality: float) -> bool:
+        return quality >= self.minimum_quality
+
     @abstractmethod
     def encode(self, region: Region) -> np.ndarray:
         """`code_size` bytes."""

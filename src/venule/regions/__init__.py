@@ -1,7 +1,6 @@
 """An image becomes an aligned region with a mask and a quality. `find_region` is the one way in."""
 
 import os
-import threading
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,22 +10,18 @@ from venule.images import ImageSource, load_grey, resized
 from venule.regions.checks import check_cropped, check_frame, check_in_view, check_veins, grey_step
 from venule.regions.cover import bare_skin, clipped, filled
 from venule.regions.locating import locate
-from venule.regions.quality import Flaw
 from venule.regions.region import REGION_VERSIONS, SHAPES, Region
 from venule.regions.sampling import Grid, sample
 from venule.regions.stripes import without_stripes
 from venule.regions.waves import without_waves
+from venule.runtime import forks
 from venule.sites import Site
 
-__all__ = ["REGION_VERSIONS", "SHAPES", "Flaw", "Grid", "Region", "Stages", "find_region", "locate"]
+__all__ = ["REGION_VERSIONS", "SHAPES", "Grid", "Region", "Stages", "find_region"]
 
 # Finding a region takes hundreds of short NumPy calls. Two threads doing so would spend longer passing the GIL to and
 # fro than working, so they take turns, and overlap in decoding and in the model instead.
-_ONE_AT_A_TIME = threading.Lock()
-if hasattr(os, "register_at_fork"):  # or a child could be born with the lock held by a thread that it does not have
-    os.register_at_fork(
-        before=_ONE_AT_A_TIME.acquire, after_in_parent=_ONE_AT_A_TIME.release, after_in_child=_ONE_AT_A_TIME.release
-    )
+_ONE_AT_A_TIME = forks.Lock()
 
 
 @dataclass

@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 
 from venule.errors import Reason, UnusableImage
+from venule.flaws import Flaw
 from venule.images import halve_down_to, shrink
 from venule.regions.locating import shows_outline
-from venule.regions.quality import DIM, Flaw, is_burnt_out
+from venule.regions.quality import DIM, is_burnt_out
 from venule.regions.region import Region
 from venule.regions.signal import blur, slopes
 
@@ -55,7 +56,7 @@ def check_cropped(grey: np.ndarray, is_limb: bool) -> None:
     dark = np.mean(small[small > 0] < 0.2 * np.percentile(small, 98))
     has_outline = steep > 7 * typical and (steep > 0.32 or dark > 0.25)
     may_have_edges = steep > max(0.14, 6.5 * typical) or shown.mean() < 0.9
-    if has_outline or (may_have_edges and shows_outline(small)):
+    if has_outline or (may_have_edges and shows_outline(small, is_limb)):
         raise UnusableImage(
             Reason.NOT_CROPPED,
             "the image shows outlines and ground, not skin alone; pass a raw frame without `cropped`",

@@ -57,7 +57,9 @@ def _rough_edges(skin: np.ndarray, inside: np.ndarray) -> tuple[np.ndarray, np.n
             for edge in range(2):
                 rough[edge, x] = sums[x] / widths[x] + (edge - 0.5) * widths[x]
                 for covered in range(max(last + 1, first), x):
-                    rough[edge, covered] = rough[edge, last] + (rough[edge, x] - rough[edge, last]) * (covered - last) / (x - last)
+                    rough[edge, covered] = rough[edge, last] + (rough[edge, x] - rough[edge, last]) * (
+                        covered - last
+                    ) / (x - last)
             last = x
     return np.arange(first, last + 1), rough[:, first : last + 1].copy()
 
@@ -86,7 +88,9 @@ def _snapped(slope: np.ndarray, inside: np.ndarray, start: int, rough: np.ndarra
 
 
 @kernel
-def _best_path(slope: np.ndarray, inside: np.ndarray, start: int, rough: np.ndarray, sign: int, reach: float) -> np.ndarray:
+def _best_path(
+    slope: np.ndarray, inside: np.ndarray, start: int, rough: np.ndarray, sign: int, reach: float
+) -> np.ndarray:
     """A row for each column. The path bends at a cost, and may jump at a far greater one."""
     height, count = len(slope), len(rough)
     totals, came_from = np.zeros((2, height)), np.empty((count, height), np.int32)

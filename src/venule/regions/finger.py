@@ -29,18 +29,26 @@ class _Box(NamedTuple):
     size: complex  # its length + i its breadth
 
 
-def unwrap_finger(look: Look, shape: tuple[int, int]) -> Grid | None:
-    box = _box(look, skin := look.main_skin())
-    if box and box.size.real < _LEAST_SHARE * abs(look.square.up):
-        look = Look(look.frame, Placement(box.centre, -1j * _NEARER * box.size.real))
-        box = _box(look, skin := look.main_skin())
-    if not box:
+def closer_look(first: Look) -> Look:
+    """A look in which the finger is large: the first one, or one from nearer."""
+    box = _box(first)
+    if box and box.size.real < _LEAST_SHARE * abs(first.square.up):
+        return Look(first.frame, Placement(box.centre, -1j * _NEARER * box.size.real))
+    return first
+
+
+def finger_edges(look: Look) -> Edges | None:
+    if not (box := _box(look)):
         return None
     step = box.axis * box.size.real / _VIEW_LENGTH
     size = box.size / abs(step) + 2 * _VIEW_MARGIN
     view_shape = (min(round(size.imag), 2 * _VIEW_LENGTH), round(size.real))
     axes = Axes(box.centre - step * complex(view_shape[1] - 1, view_shape[0] - 1) / 2, step)
-    if not (edges := trace_edges(look.frame, axes, look.laid(skin, axes, view_shape))):
+    return trace_edges(look.frame, axes, look.laid(look.main_skin, axes, view_shape))
+
+
+def unwrap_finger(look: Look, shape: tuple[int, int]) -> Grid | None:
+    if not (edges := finger_edges(look)):
         return None
     room = _room(look, edges)
     # The width follows the finger's distance but also its roll; the frame's length follows neither. Their geometric
@@ -48,7 +56,8 @@ def unwrap_finger(look: Look, shape: tuple[int, int]) -> Grid | None:
     return unwrap(_widened(edges), shape, lambda width: math.sqrt(LENGTH * width * min(room, 1.4 * LENGTH * width)))
 
 
-def _box(look: Look, skin: np.ndarray) -> _Box | None:
+def _box(look: Look) -> _Box | None:
+    skin = look.main_skin
     outlines, _ = cv2.findContours((skin > 0.5).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     if not outlines:
         return None

@@ -1,10 +1,13 @@
 """Where in a frame a site's region lies. A network says what is in view and about where; the image says exactly."""
 
+from itertools import islice
+from typing import NamedTuple
+
 import numpy as np
 
 from venule.errors import Reason, UnusableImage
-from venule.regions.finger import unwrap_finger
-from venule.regions.looks import HAND_SPAN, WRIST_SPAN, Frame, Look, Sight, Vote
+from venule.regions.finger import closer_look, finger_edges, unwrap_finger
+from venule.regions.looks import HAND_SPAN, WRIST_SPAN, Frame, Look, Placement, Sight, Vote
 from venule.regions.region import SHAPES
 from venule.regions.sampling import Grid
 from venule.regions.squares import bare_square, dorsal_square, square_grid
@@ -12,43 +15,130 @@ from venule.regions.valleys import settled_on_valleys
 from venule.regions.wrist import unwrap_wrist
 from venule.sites import Site
 
-LEAST = 0.0
+# Chances, from the network's sights. Real frames are less like its training than empty scenes are, so the bars are low.
+_LEAST_FINGER, _LEAST_BARE_SKIN = 0.2, 0.4
+_SURELY = 0.9  # that the image shows something else than was asked for
+_LIKELY = 0.5  # enough to name that in a refusal
+# Confidences in a square. A good placement has about 0.65, and one on a sleeve or on clutter under 0.2.
+_LEAST_CONFIDENCE, _ENOUGH_CONFIDENCE = 0.12, 0.4
+_LEAST_VOTE = 0.01  # a lighter vote of the first look is not worth a closer one
+_MOST_PLACES, _MOST_LOOKS = 3, 3  # that are tried, and at each
+_SETTLED = 0.25  # of a square's width; a look that moves it less than this was well enough aimed
+_SMALL_OPENING = 0.4  # of the frame; bare skin that is smaller is looked at again,
+_OPENING_SPAN = 1.7  # in a look this many times as wide
+_CLEAR_EDGES = 0.3  # the mean trust in a limb's edges at which they are not just shading at a crop's border
+
+_MISSING = {
+    Site.FINGER: "no finger is in view",
+    Site.PALM: "no palm is in view",
+    Site.DORSAL: "no back of a hand is in view",
+    Site.WRIST: "no bare wrist is in view",
+}
+
+
+class _Find(NamedTuple):
+    look: Look
+    square: Placement
+    confidence: float
 
 
 def locate(grey: np.ndarray, site: Site) -> Grid:
     frame = Frame(grey)
-    first, shape = Look(frame, frame.whole), SHAPES[site]
-    part = Sight.WRIST if site is Site.WRIST else Sight.HAND
-    if site is Site.FINGER:
-        grid = unwrap_finger(first, shape)
-    elif first.sights[Sight.BARE_SKIN] > max(first.sights[part], 0.3):
-        square = bare_square(first)
-        grid = square and square_grid(first, square, shape)
-    else:
-        look, vote = _closer(first, part)
-        square = vote.square
-        if site is Site.WRIST:
-            grid = unwrap_wrist(look, square, shape)
-        else:
-            if look.sights[Sight.FIST] < 0.5:
-                square = settled_on_valleys(look, square)
-            grid = square_grid(look, dorsal_square(square) if site is Site.DORSAL else square, shape)
-        grid = grid and grid._replace(confidence=vote.weight)
-    if not grid:
-        raise UnusableImage(Reason.NO_REGION, "none")
+    first = Look(frame, frame.whole)
+    grid = _on_finger(first) if site is Site.FINGER else _on_arm(first, site)
+    if grid is None:
+        raise UnusableImage(Reason.NO_REGION, _MISSING[site] + _instead(first, site))
     return grid
 
 
-def _closer(look: Look, part: Sight) -> tuple[Look, Vote]:
-    vote = look.vote(part)
-    for _ in range(3):
-        before = vote.square
-        look = Look(look.frame, before.scaled(WRIST_SPAN if part is Sight.WRIST else HAND_SPAN))
-        vote = look.vote(part)
-        if (abs(vote.square.centre - before.centre) + abs(vote.square.up - before.up)) < 0.25 * abs(before.up):
+def shows_outline(grey: np.ndarray, is_limb: bool) -> bool:
+    """Whether an image that should be skin alone shows a limb's two edges, or a hand."""
+    frame = Frame(grey)
+    look = Look(frame, frame.whole)
+    if not is_limb:
+        return look.sights[Sight.HAND] > _SURELY
+    edges = finger_edges(look)
+    return edges is not None and bool(edges.trust.mean() > _CLEAR_EDGES)
+
+
+def _on_finger(first: Look) -> Grid | None:
+    if first.sights[Sight.HAND] > _SURELY:  # from nearer, one of its fingers would pass
+        return None
+    look = closer_look(first)
+    if look.sights[Sight.FINGER] < _LEAST_FINGER or look.sights[Sight.THING] > _SURELY:
+        return None
+    grid = unwrap_finger(look, SHAPES[Site.FINGER])
+    return grid and grid._replace(confidence=look.sights[Sight.FINGER])
+
+
+def _on_arm(first: Look, site: Site) -> Grid | None:
+    part, shape = Sight.WRIST if site is Site.WRIST else Sight.HAND, SHAPES[site]
+    find = _best_place(first, part)
+    bare = None if find and find.confidence >= _ENOUGH_CONFIDENCE else _bare_skin(first)
+    if bare and not (find and find.look.sights[part] > bare.confidence):
+        return square_grid(bare.look, bare.square, shape)._replace(confidence=bare.confidence)
+    if not find:
+        return None
+    look, square, confidence = find
+    if site is Site.WRIST:
+        grid = unwrap_wrist(look, square, shape)
+        return grid and grid._replace(confidence=confidence)
+    if site is Site.PALM and look.sights[Sight.FIST] > _SURELY and first.sights[Sight.FIST] > _LIKELY:
+        return None
+    if look.sights[Sight.FIST] < _LIKELY:
+        square = settled_on_valleys(look, square)
+    square = dorsal_square(square) if site is Site.DORSAL else square
+    return square_grid(look, square, shape)._replace(confidence=confidence)
+
+
+def _best_place(first: Look, part: Sight) -> _Find | None:
+    """Where the first look's likeliest place does not bear a closer one, its next places are tried too."""
+    finds = []
+    for vote in islice(first.votes(part), _MOST_PLACES):
+        if vote.weight < _LEAST_VOTE:
             break
-    return look, vote
+        finds.append(_from_nearer(first.frame, vote, part))
+        if finds[-1].confidence >= _ENOUGH_CONFIDENCE:
+            break
+    best = max(finds, key=lambda find: find.confidence, default=None)
+    return best if best and best.confidence >= _LEAST_CONFIDENCE else None
 
 
-def shows_outline(grey):
-    return False
+def _from_nearer(frame: Frame, vote: Vote, part: Sight) -> _Find:
+    """Centred and upright, which is how the network places a square best."""
+    for _ in range(_MOST_LOOKS):
+        aim = vote.square
+        look = Look(frame, aim.scaled(WRIST_SPAN if part is Sight.WRIST else HAND_SPAN))
+        vote = next(look.votes(part))
+        moved = abs(vote.square.centre - aim.centre) + abs(vote.square.up - aim.up)
+        if moved < _SETTLED * abs(aim.up) or vote.weight < _LEAST_VOTE:
+            break
+    return _Find(look, vote.square, vote.weight * min(look.sights[part] / _LIKELY, 1))
+
+
+def _bare_skin(look: Look) -> _Find | None:
+    """Skin with no outline of its own: behind a window, in a hole, or filling the frame."""
+    square = bare_square(look)
+    if square and abs(square.up) < _SMALL_OPENING * abs(look.square.up):
+        look = Look(look.frame, square.scaled(_OPENING_SPAN))
+        square = bare_square(look)
+    chance = look.sights[Sight.BARE_SKIN]
+    return (
+        _Find(look, square, chance) if square and chance >= max(_LEAST_BARE_SKIN, look.sights[Sight.FINGER]) else None
+    )
+
+
+def _instead(look: Look, site: Site) -> str:
+    """What the image seems to show, as the end of a refusal."""
+    sights = look.sights
+    if sights[Sight.THING] > _LIKELY:
+        return "; the image seems to show an object"
+    if sights[Sight.HAND] > _LIKELY:
+        is_fist = sights[Sight.FIST] > _LIKELY
+        what, sites = ("a fist", [Site.DORSAL]) if is_fist else ("an open hand", [Site.PALM, Site.DORSAL])
+    elif max(sights[Sight.FINGER], sights[Sight.WRIST]) > _LIKELY:
+        is_finger = sights[Sight.FINGER] > sights[Sight.WRIST]
+        what, sites = ("a finger", [Site.FINGER]) if is_finger else ("a wrist", [Site.WRIST])
+    else:
+        return ""
+    return "" if site in sites else f"; the image seems to show {what}, for which the site is {' or '.join(sites)}"

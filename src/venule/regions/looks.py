@@ -2,8 +2,9 @@
 
 import cmath
 import math
+from collections.abc import Iterator
 from enum import IntEnum
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -24,6 +25,7 @@ WRIST_SPAN = 3.4  # and one at a wrist, this many wrist widths
 _DARK_FLOOR = 0.12  # of the mean, added before the log; or noise in a black ground would outweigh the hand
 _LEAST_SPREAD = 0.04  # keeps the grain of a flat picture from being stretched into a pattern
 _AGREEING = 0.4  # of a square's width: votes for centres this near each other are for one square
+_SPENT = -30.0  # the logit of a vote that has been counted
 
 
 class Sight(IntEnum):
@@ -110,16 +112,18 @@ class Look:
         self.skin, self.valleys = maps[0]  # likewise, for each cell
         self._votes = votes.reshape(2, -1, VOTE_SIDE**2)
 
-    def vote(self, part: Sight) -> Vote:
-        """Where the hand's square lies, or the wrist's."""
-        centre, up, weight = _counted(self._votes[int(part is Sight.WRIST)], cell_centres(VOTE_SIDE).ravel())
-        axes = self.square.axes(SIDE)
-        return Vote(Placement(axes.point(centre), axes.step * up), weight)
+    def votes(self, part: Sight) -> Iterator[Vote]:
+        """Where the hand's square may lie, or the wrist's: at different places, the likeliest first."""
+        votes, axes = self._votes[int(part is Sight.WRIST)].copy(), self.square.axes(SIDE)
+        while True:
+            centre, up, weight = _counted(votes, cell_centres(VOTE_SIDE).ravel())
+            yield Vote(Placement(axes.point(centre), axes.step * up), weight)
 
     def laid(self, plane: np.ndarray, axes: Axes, shape: tuple[int, int]) -> np.ndarray:
         """One of the look's maps, as another view of the frame shows it."""
         return _warped(plane, axes.within(self.map_axes), shape)
 
+    @cached_property
     def main_skin(self) -> np.ndarray:
         """The map of skin, made sharper, less all but its largest patch."""
         skin = cv2.threshold(cv2.min(2 * self.skin - 0.5, 1.0), 0, 0, cv2.THRESH_TOZERO)[1]
@@ -171,17 +175,22 @@ def _within(corner: complex, step: complex, size: complex, height: int, width: i
 
 @kernel
 def _counted(votes: np.ndarray, cells: np.ndarray) -> tuple[complex, complex, float]:
-    """The weighted mean of the votes that agree with the weightiest: a square in the picture, and that weight."""
+    """The weighted mean of the votes that agree with the weightiest: a square in the picture, and that weight.
+
+    Those votes are then spent, so that the next count finds another place.
+    """
     best = np.argmax(votes[0])
+    weight = 1 / (1 + math.exp(-votes[0, best]))
     first = cells[best] + VOTE_REACH * complex(votes[1, best], votes[2, best])
     centre, ahead, axis, log_size, total = 0j, 0j, 0j, 0.0, 0.0
     for cell in range(len(cells)):
         logit, x, y, size, ahead_x, ahead_y, axis_x, axis_y = votes[:, cell]
         place = cells[cell] + VOTE_REACH * complex(x, y)
         if abs(place - first) <= _AGREEING * VOTE_REACH * math.exp(votes[3, best]):
-            share = 1 / (1 + math.exp(min(-logit, 30))) ** 2
+            share = 1 / (1 + math.exp(-max(logit, _SPENT))) ** 2
             centre, log_size, total = centre + share * place, log_size + share * size, total + share
             ahead, axis = ahead + share * complex(ahead_x, ahead_y), axis + share * complex(axis_x, axis_y)
+            votes[0, cell] = _SPENT
     # The axis is voted on apart, as a doubled angle, so that doubt about which end is which does not turn it.
     up = cmath.rect(VOTE_REACH * math.exp(log_size / total), cmath.phase(axis) / 2)
-    return centre / total, up if (ahead / up).real > 0 else -up, 1 / (1 + math.exp(-votes[0, best]))
+    return centre / total, up if (ahead / up).real > 0 else -up, weight

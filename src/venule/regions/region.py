@@ -9,7 +9,8 @@ from typing import Self
 import cv2
 import numpy as np
 
-from venule.regions.quality import Assessment, Flaw, assess, is_burnt_out
+from venule.flaws import Flaw
+from venule.regions.quality import Assessment, assess, is_burnt_out
 from venule.regions.sampling import Grid
 from venule.regions.signal import Signal, measure_signal
 from venule.sites import Site

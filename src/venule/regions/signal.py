@@ -26,10 +26,6 @@ class Signal(NamedTuple):
     hard_edges: float = 0.0  # the share that has edges steeper than skin's
 
     @property
-    def typical_pattern(self) -> float:
-        return self.pattern
-
-    @property
     def clean_pattern(self) -> float:
         return _without_noise(self.pattern, _NOISE_IN_PATTERN * self.grain)
 

@@ -18,7 +18,7 @@ def dorsal_square(palm: Placement) -> Placement:
 
 def bare_square(look: Look) -> Placement | None:
     """In the middle of the skin. With no anatomy to go by, the frame's own axes hold from one image to the next."""
-    moments = cv2.moments(look.main_skin())
+    moments = cv2.moments(look.main_skin)
     if (area := moments["m00"]) < 12:
         return None
     centre = look.map_axes.point(complex(moments["m10"], moments["m01"]) / area)

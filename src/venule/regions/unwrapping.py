@@ -22,7 +22,9 @@ _BEND, _TAPER = (np.diff(np.eye(_KNOTS), order, axis=0) for order in (2, 1))
 _SPRINGS = np.kron(np.eye(2), _STIFFNESS * _BEND.T @ _BEND) + np.kron([[1, -1], [-1, 1]], _PARALLEL * _TAPER.T @ _TAPER)
 
 
-def unwrap(edges: Edges, shape: tuple[int, int], length_for: Callable[[float], float], centre: float | None = None) -> Grid:
+def unwrap(
+    edges: Edges, shape: tuple[int, int], length_for: Callable[[float], float], centre: float | None = None
+) -> Grid:
     """Rows at equal angles around the limb, and columns at equal steps over a length that suits its width.
 
     They are centred on the column `centre`, or else on the limb.

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from venule.errors import Reason, UnusableImage
-from venule.regions.quality import Flaw
+from venule.flaws import Flaw
 from venule.regions.sampling import Grid
 from venule.regions.signal import Signal, blur, interior, log_brightness, measure_signal, quantile
 from venule.runtime.jit import kernel

@@ -131,16 +131,16 @@ async def inspect(call: CurrentCall, image: UploadFile) -> Inspection:
     def examine() -> Inspection:
         recognizer = call.service.gallery.recognizer
         drawn, outcome = draw_stages(recognizer, read_upload(image))
-        quality, refusal = None, None
+        quality, flaw, refusal = None, None, None
         if isinstance(outcome, UnusableImage):
             refusal = Error(reason=outcome.reason, message=outcome.message)
         else:
-            quality = outcome.quality
+            quality, flaw = outcome.quality, outcome.flaw
             try:
                 check_quality(recognizer, outcome, "the image")
             except Refusal as poor:
                 refusal = Error(reason=poor.reason, message=poor.message)
-        return Inspection(quality=quality, refusal=refusal, picture=_data_url(drawn))
+        return Inspection(quality=quality, flaw=flaw, refusal=refusal, picture=_data_url(drawn))
 
     return await call.service.run(examine)
 

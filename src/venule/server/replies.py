@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from venule.capture import Hint, Light
+from venule.flaws import Flaw
 from venule.gallery import CameraInfo, Candidate, Entry
 from venule.server.api_keys import ApiKey
 from venule.server.audit import Event
@@ -38,6 +39,7 @@ class Comparison(BaseModel):
 
 class Inspection(BaseModel):
     quality: float | None = Field(description="From 0 to 1, unless the image is unusable.")
+    flaw: Flaw | None = Field(description="What lowers the quality most, if anything does by much.")
     refusal: Error | None = Field(description="Why enrolment would refuse the image on its own.")
     picture: Picture
 

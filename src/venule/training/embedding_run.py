@@ -18,7 +18,7 @@ from venule.models.classifiers import Classifier
 from venule.models.embedding.model import Embedding
 from venule.models.fingerprint import label_digest
 from venule.models.views import View
-from venule.recognizer import region_of
+from venule.regions import find_region
 from venule.runtime.parallel import parallel_map
 from venule.sites import Site
 from venule.training.embedding_task import EmbeddingTask, Labelled, embed
@@ -169,7 +169,7 @@ def _load(job: Job, name: str, samples: list[Sample], view: View) -> _Side:
 
     def look(sample: Sample) -> np.ndarray | str:
         try:
-            region = region_of(job.read(sample.path), job.site, job.cropped, view.source == "frame")
+            region = find_region(job.read(sample.path), job.site, job.cropped, view.source == "frame")
         except UnusableImage as error:
             return f"{sample.path}: {error}"
         return view.of(region).astype(np.float16)

@@ -18,11 +18,14 @@ class CellLayout(NamedTuple):
     candidates: int  # coarse shifts that get a closer look
     promising: float  # the similarity at step 2 that earns step 3
     close: float = 0.0  # the similarity at step 3 that earns the neighbouring warps and the second fine grid
+    usual_trust: float = 0.0  # where less of the overlap than this is trusted, `promising` is lowered to suit
 
     tilts: int = 0  # small turns that are tried to each side,
     tilt_step: float = 0.0  # this many radians apart
     zooms: int = 0  # likewise,
     zoom_step: tuple[float, float] = (1.0, 1.0)  # this many times apart
+    widenings: int = 0  # zooms across the rows alone,
+    widening_step: float = 1.0  # this many times apart
     warp_cost: int = 0  # differing coarse bits for each such step, so that chance alone seldom picks a warp
 
     roll_allowance: float = 0.0  # added for each cell of shift across: strangers peak where the overlap is full
@@ -52,6 +55,7 @@ _PALM = CellLayout(
     candidates=2,
     promising=10.5,
     close=14.0,
+    usual_trust=0.8,
     tilts=2,
     tilt_step=0.14,
     zooms=2,
@@ -61,7 +65,7 @@ _PALM = CellLayout(
     second_lead=1.5,
 )
 # A finger's rows run across it. Veins mostly run along it, so its coarse grid can be coarser that way. Its edges fix
-# its direction and its width, which leaves only the scale along it to be searched.
+# its direction. Its width changes as it rolls, and its length does not, so the two scales are searched apart.
 _FINGER = _PALM._replace(
     shape=(80, 32),
     pool=(4, 2),
@@ -71,12 +75,14 @@ _FINGER = _PALM._replace(
     rib_costs=(16, 22),
     turns=2,
     candidates=3,
-    promising=10.0,
-    close=12.5,
+    promising=9.3,
+    close=11.5,
     tilts=0,
     zooms=1,
     zoom_step=(1.14, 1.0),
-    warp_cost=20,
+    widenings=2,
+    widening_step=1.09,
+    warp_cost=12,
     roll_allowance=0.12,
     unrolled_cost=1.0,
     slide_cost=1.0,

@@ -86,7 +86,8 @@ def check_layout(layout: CellLayout, region_shape: tuple[int, int]) -> None:
         )
         fits = fits and not np.any(np.remainder(layout.shape, np.multiply(layout.pool, PATCH)))
     fits = fits and layout.shape[0] % BAND == 0 and layout.shape[1] <= 2 * WIDTH and 0 <= layout.odd_bits < 128
-    are_warps_sound = 0 <= layout.tilts <= 4 and 0 <= layout.zooms <= 4 and min(layout.zoom_step) >= 1
+    counts, steps = (layout.tilts, layout.zooms, layout.widenings), (*layout.zoom_step, layout.widening_step)
+    are_warps_sound = 0 <= min(counts) <= max(counts) <= 4 and min(steps) >= 1
     if not (fits and are_warps_sound and layout.candidates > 0 and 0 <= layout.warp_cost <= 1000):
         raise ModelError(f"the matcher cannot search this layout: {layout}")
 
@@ -199,10 +200,14 @@ def _match_first(
         if similarity > best.similarity:
             best = Match(similarity, turn, warp, down, across)
 
-    if best.similarity < work.layout.promising and not exhaustive:
-        return best
-
     _, turn, first_warp, down, across = best
+    if best.similarity < work.layout.promising and not exhaustive:
+        # Step 2 counts masked cells as if they were compared, which would shut out a finger with a plaster on it.
+        bits = max(_overlap(work.turned if turn else fixed, moving, work, down, across), LEAST_OVERLAP)
+        trusted = bits * overlap_weight(work.layout, down, across) ** 2
+        if best.similarity * np.sqrt(work.layout.usual_trust / trusted) < work.layout.promising:
+            return best
+
     best = Match(-np.inf, turn, first_warp, down, across)
     for step in range(len(warps.costs)):
         warp = (first_warp + step) % len(warps.costs)

@@ -24,9 +24,9 @@ class Warps(NamedTuple):
 
 @cache
 def warps_of(layout: CellLayout) -> Warps:
-    tilts, zooms = (sorted(range(-count, count + 1), key=abs) for count in (layout.tilts, layout.zooms))
-    steps = np.array(list(itertools.product(tilts, zooms)))
-    maps = np.array([_map(tilt * layout.tilt_step, np.power(layout.zoom_step, float(zoom))) for tilt, zoom in steps])
+    counts = layout.tilts, layout.zooms, layout.widenings
+    steps = np.array(list(itertools.product(*(sorted(range(-count, count + 1), key=abs) for count in counts))))
+    maps = np.array([_map(layout, *step) for step in steps.astype(float)])
 
     shape, pool = np.array(layout.shape), np.array(layout.pool)
     patch = pool * PATCH
@@ -41,5 +41,6 @@ def warps_of(layout: CellLayout) -> Warps:
     return Warps(maps, moves, sources, layout.warp_cost * apart[0], apart == 1)
 
 
-def _map(angle: float, zoom: np.ndarray) -> np.ndarray:
+def _map(layout: CellLayout, tilts: float, zooms: float, widenings: float) -> np.ndarray:
+    angle, zoom = tilts * layout.tilt_step, np.power(layout.zoom_step, zooms) * (1, layout.widening_step**widenings)
     return np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * zoom

@@ -45,7 +45,9 @@ class FinderNetwork(nn.Module):
         self.detail = nn.Conv2d(_WIDTHS[0], _MAP_WIDTH, 1)
         self.downs = nn.ModuleList(map(_Down, _WIDTHS, _WIDTHS[1:]))
         self.ups = nn.ModuleList(map(_Up, _WIDTHS[:0:-1], (_WIDTHS[2], _WIDTHS[1], _MAP_WIDTH)))
-        self.sights = nn.Sequential(_layer(_WIDTHS[-1], 96, size=1), nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(96, len(Sight)))
+        self.sights = nn.Sequential(
+            _layer(_WIDTHS[-1], 96, size=1), nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(96, len(Sight))
+        )
         self.votes = nn.Sequential(_layer(_WIDTHS[1], 64, size=1), votes := nn.Conv2d(64, 2 * VOTE_FIELDS, 1))
         self.maps = nn.Sequential(maps := nn.Conv2d(_MAP_WIDTH, 8, 1), nn.PixelShuffle(2))
         for head, rare in ((votes, slice(0, None, VOTE_FIELDS)), (maps, slice(4, None))):

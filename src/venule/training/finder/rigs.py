@@ -8,7 +8,9 @@ from venule.training.finder.clutter import Clutter, cut
 from venule.training.finder.views import POINTS
 
 
-def relit(rng: np.random.Generator, clutter: Clutter, body: np.ndarray, centre: complex, size: float, is_finger: bool) -> np.ndarray:
+def relit(
+    rng: np.random.Generator, clutter: Clutter, body: np.ndarray, centre: complex, size: float, is_finger: bool
+) -> np.ndarray:
     """Log brightness to add to a body: uneven light, a beam that misses its far parts, and dark or bright rims."""
     light = rng.uniform(0, 0.4) * cut(rng, clutter.light) + 0.14 * rng.random() ** 2 * cut(rng, clutter.mottle)
     if is_finger and rng.random() < 0.3:  # lit from behind, one part may burn out while the next lies in deep shadow
@@ -65,5 +67,7 @@ def exposed(rng: np.random.Generator, clutter: Clutter, scene: np.ndarray) -> np
     picture = blur(scene, rng.uniform(0.3, 0.7) if rng.random() < 0.85 else rng.uniform(0.7, 1.3))
     picture *= log_uniform(rng, 0.08, 0.8) if rng.random() < 0.8 else rng.uniform(0.8, 1.5)
     picture = cv2.pow(np.clip(picture, 1e-4, 1), log_uniform(rng, 0.55, 1.4))
-    picture += log_uniform(rng, 0.0005, 0.01) * cut(rng, clutter.grain) + rng.uniform(-0.2, 0.25) * picture.mean() * (rng.random() < 0.5)
+    picture += log_uniform(rng, 0.0005, 0.01) * cut(rng, clutter.grain) + rng.uniform(-0.2, 0.25) * picture.mean() * (
+        rng.random() < 0.5
+    )
     return np.clip(picture, 0, 1)

@@ -41,9 +41,11 @@ class Scenes:
         stock, clutter, index = self._stock, self._clutter, rng.integers(len(self._pyramids))
         subject, hand, limb = stock.subjects[index], Placement(*stock.hands[index]), Placement(*stock.limbs[index])
         is_arm = Subject.PALM <= subject <= Subject.WRIST
-        is_bare = is_arm and rng.random() < _BARE_SHARE or subject == Subject.SLAB and rng.random() < 0.5
+        is_bare = (is_arm and rng.random() < _BARE_SHARE) or (subject == Subject.SLAB and rng.random() < 0.5)
         square = limb if subject in (Subject.FINGER, Subject.WRIST) else hand if is_arm else _WHOLE_STOCK
-        view = _cut_for(rng, subject, square, is_bare, 0.04 if stock.fists[index] or subject == Subject.WRIST else _SKEW)
+        view = _cut_for(
+            rng, subject, square, is_bare, 0.04 if stock.fists[index] or subject == Subject.WRIST else _SKEW
+        )
         image, body, skin, reached = view.layers(self._pyramids[index])
         if is_empty := rng.random() < _ROOM_SHARE:
             body, skin, reached = 0 * body, 0 * skin, 0 * reached
@@ -104,7 +106,9 @@ class Scenes:
         height = np.clip(width * rng.uniform(0.8, 1.6), 1.5 * size / view.frame_size.imag, 2)
         off = (square.centre - view.frame_centre) / view.frame_axis * 2 * (1 - width)
         x, y = x - off.real / view.frame_size.real, y - off.imag / view.frame_size.imag
-        return rigs.opening(rng, (x / width).astype(np.float32), (y / height).astype(np.float32), log_uniform(rng, 10, 80))
+        return rigs.opening(
+            rng, (x / width).astype(np.float32), (y / height).astype(np.float32), log_uniform(rng, 10, 80)
+        )
 
 
 def _cut_for(rng: np.random.Generator, subject: int, square: Placement, is_bare: bool, skew: float) -> Cut:
@@ -123,19 +127,29 @@ def _arm_answers(
     """A part counts as seen if most of its square is bare skin and some of its outline shows."""
 
     def shares(square: Placement) -> tuple[float, float]:
-        return _at(skin, square.centre + square.up * _SQUARE).mean(), _at(ground, square.centre + square.up * _AROUND).mean()
+        return _at(skin, square.centre + square.up * _SQUARE).mean(), _at(
+            ground, square.centre + square.up * _AROUND
+        ).mean()
 
     sights = np.zeros(len(Sight), np.float32)
     shows_flare = _at(skin, np.array([wrist.centre + _HAND_BEGINS * wrist.up]))[0] > 0.5
     if subject == Subject.WRIST and not shows_flare:  # a close-up's region is the stretch nearest the frame's centre
         wrist = wrist._replace(centre=wrist.centre + wrist.up * ((view.frame_centre - wrist.centre) / wrist.up).real)
     (hand_skin, hand_ground), (wrist_skin, wrist_ground) = shares(hand), shares(wrist)
-    sights[Sight.HAND] = _verdict(hand_skin, 0.25, 0.6) * _verdict(hand_ground, 0.02, 0.07) if hand_skin > 0.25 and hand_ground > 0.02 else 0
-    sights[Sight.WRIST] = _verdict(wrist_skin, 0.15, 0.5) * _verdict(wrist_ground, 0.03, 0.12) if wrist_skin > 0.15 and wrist_ground > 0.03 else 0
+    sights[Sight.HAND] = (
+        _verdict(hand_skin, 0.25, 0.6) * _verdict(hand_ground, 0.02, 0.07)
+        if hand_skin > 0.25 and hand_ground > 0.02
+        else 0
+    )
+    sights[Sight.WRIST] = (
+        _verdict(wrist_skin, 0.15, 0.5) * _verdict(wrist_ground, 0.03, 0.12)
+        if wrist_skin > 0.15 and wrist_ground > 0.03
+        else 0
+    )
     own_skin, own_ground = (wrist_skin, wrist_ground) if subject == Subject.WRIST else (hand_skin, hand_ground)
     sights[Sight.BARE_SKIN] = 1 - _verdict(own_ground, 0.03, 0.1) if own_skin > 0.4 else 0
     sights[Sight.FIST] = is_fist if sights[Sight.HAND] == 1 else np.nan
-    sights[Sight.FINGER] = 0 if sights[Sight.HAND] == 1 or shows_flare and sights[Sight.WRIST] == 1 else np.nan
+    sights[Sight.FINGER] = 0 if sights[Sight.HAND] == 1 or (shows_flare and sights[Sight.WRIST] == 1) else np.nan
     seen = (sights[Sight.HAND] != 0, sights[Sight.WRIST] != 0)
     return sights, [square if is_seen else NOWHERE for square, is_seen in zip((hand, wrist), seen, strict=True)]
 

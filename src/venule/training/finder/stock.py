@@ -50,7 +50,9 @@ class Stock(NamedTuple):
     """One entry a frame. Places are complex, and NaN where the frame has none."""
 
     subjects: np.ndarray
-    layers: np.ndarray  # uint8 [frames, *SHAPE, 4]: the image, the body with what it wears, its bare skin, and the frame
+    layers: (
+        np.ndarray
+    )  # uint8 [frames, *SHAPE, 4]: the image, the body with what it wears, its bare skin, and the frame
     hands: np.ndarray  # [frames, 2]: the fields of the palm square's Placement
     limbs: np.ndarray  # [frames, 2]: likewise for a finger, a rod or a wrist, as wide as that is
     valleys: np.ndarray  # [frames, 3]

@@ -41,7 +41,9 @@ class FinderTask(Task):
     def losses(self, batch: Scene) -> dict[str, torch.Tensor]:
         device = next(self.parameters()).device
         pictures, true_sights, skin, valleys, squares = (torch.from_numpy(part).to(device) for part in batch)
-        sights, maps, votes = (part.float() for part in self.network(pictures.contiguous(memory_format=torch.channels_last)))
+        sights, maps, votes = (
+            part.float() for part in self.network(pictures.contiguous(memory_format=torch.channels_last))
+        )
         cells = torch.from_numpy(cell_centres(MAP_SIDE)).to(device)
         peaks = torch.exp(-0.5 * ((cells - valleys[..., None, None]).abs().amin(1).clamp(max=20) / _VALLEY_SPREAD) ** 2)
         return {

@@ -32,7 +32,9 @@ class Cut(NamedTuple):
         """Float [4, SIDE, SIDE]: the stock's three layers, and where the stock frame reaches."""
         level = int(np.clip(np.log2(abs(self.weights[1]) / SIDE) + 0.35, 0, len(pyramid) - 1))
         x, y = (np.array([self.weights.real, self.weights.imag], np.float32) / 2**level @ _TERMS).reshape(2, SIDE, SIDE)
-        return np.ascontiguousarray(cv2.remap(pyramid[level], x, y, cv2.INTER_LINEAR).transpose(2, 0, 1), np.float32) / 255
+        return (
+            np.ascontiguousarray(cv2.remap(pyramid[level], x, y, cv2.INTER_LINEAR).transpose(2, 0, 1), np.float32) / 255
+        )
 
     def seen(self, points: np.ndarray) -> np.ndarray:
         """Where points of the stock frame lie in the picture."""
@@ -74,7 +76,9 @@ def arm_cut(rng: np.random.Generator, square: Placement, is_wrist: bool, skew: f
         up = -1j * np.exp(1j * rng.normal(0, 0.12 * error)) * (-1 if rng.random() < 0.12 else 1)
         weights = _weights(rng, square, complex(*rng.normal(0, 0.08 * error, 2)), span, up, 0.1, skew)
         size = SIDE * log_uniform(rng, 0.7, 2.2) * complex(1, rng.uniform(0.6, 1))
-        turn = np.exp(1j * (rng.normal(0, 0.2) + np.pi / 2 * rng.integers(2) if rng.random() < 0.6 else rng.uniform(0, 7)))
+        turn = np.exp(
+            1j * (rng.normal(0, 0.2) + np.pi / 2 * rng.integers(2) if rng.random() < 0.6 else rng.uniform(0, 7))
+        )
         return Cut(weights, _MIDDLE + complex(*rng.normal(0, 0.1 * size.imag, 2)), size, turn)
     span = log_uniform(rng, 1.6, 4.5) if rng.random() < 0.8 else log_uniform(rng, 4, 10)
     off = complex(*rng.normal([0.1, 0], 0.09 * span))

@@ -34,8 +34,8 @@ class BlockContrastLoss(nn.Module):
     ) -> torch.Tensor:
         """Each tensor is [sensors, identities, 2 samples, channels, rows, columns].
 
-        `places` gives the point of the skin under each cell, and `foreign` how much of it something else hides, which the
-        network is not told. `hardness` blends from soft values (0) to true bits (1).
+        `places` gives the point of the skin under each cell, and `foreign` how much of it something else hides, which
+        the network is not told. `hardness` blends from soft values (0) to true bits (1).
         """
         reliability, signs = logits[:, :, :, :1] - LEAST_RELIABILITY, logits[:, :, :, 1:]
         gates = masks.to(logits.dtype) * _binarised(reliability.sigmoid(), reliability > 0, hardness)
