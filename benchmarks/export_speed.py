@@ -14,7 +14,8 @@ import torch
 
 from venule.runtime.session import Session
 from venule.sites import Site
-from venule.training.export import to_int8, to_onnx
+from venule.training.eight_bits import embedder_to_int8
+from venule.training.export import to_onnx
 from venule.training.networks.catalogue import build_network
 from venule.training.recipe import load_recipe
 
@@ -50,7 +51,7 @@ def main() -> None:
         network = build_network(recipe.network, (view.height, view.width)).eval()
         image = torch.randn(1, 1, view.height, view.width)
         graph = to_onnx(network, image.shape[1:])
-        sessions = map(Session, (graph, to_int8(graph, image[0].numpy())))
+        sessions = map(Session, (graph, embedder_to_int8(graph, image[0].numpy())))
         runs = [partial(network, image), *(partial(s.run, image.numpy()) for s in sessions)]
         unfused, exported, small = median_milliseconds(runs)
         cells = f"{unfused:.2f} | {exported:.2f} | {unfused / exported:.1f} | {small:.2f}"

@@ -11,7 +11,6 @@ from venule.capture.tracking import Sighting
 from venule.errors import InvalidArgument, Reason
 from venule.images import shrink
 from venule.regions import Region
-from venule.regions.signal import measure_signal
 from venule.sites import Site
 
 _DARK = 16  # grey levels; skin dimmer than this has veins less than one level deep
@@ -121,9 +120,7 @@ def why_unseen(grey: np.ndarray, levels: float, reason: Reason) -> Hint:
         return Hint.UNCLEAR
     lit = small > 0.4 * peak
     if lit.mean() > 0.6:
-        skin = measure_signal(small, lit)
-        is_skin = skin.hard_edges < 0.01 and skin.pattern > max(0.002, 0.65 * skin.grain)
-        return Hint.FURTHER if is_skin and np.mean(small > 0.99) < 0.2 else Hint.SHOW
+        return Hint.SHOW
     height, width = small.shape
     middle = lit[height // 4 : -height // 4, width // 4 : -width // 4]
     is_small_thing = lit.mean() < 0.1 and middle.mean() > max(0.04, 1.5 * lit.mean()) and ground < 0.25 * peak

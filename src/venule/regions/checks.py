@@ -11,7 +11,7 @@ from venule.images import halve_down_to, shrink
 from venule.regions.locating import shows_outline
 from venule.regions.quality import DIM, is_burnt_out
 from venule.regions.region import Region
-from venule.regions.signal import blur, slopes
+from venule.regions.signal import blur, quantile, slopes
 
 _LEAST_SKIN = 0.25  # of the region
 _LEAST_DETAIL = 0.012  # of the image's spread, once a smooth surface is taken out
@@ -41,8 +41,8 @@ def check_frame(grey: np.ndarray, step: float) -> None:
     if grain > 1.1 * spread:
         raise UnusableImage(Reason.NOISE, "the image is noise")
     thumb = cv2.resize(halve_down_to(grey, 64), _SMOOTHER.shape, interpolation=cv2.INTER_AREA)
-    detail = np.abs(blur(thumb - _SMOOTHER @ thumb @ _SMOOTHER, 0.7)).mean()
-    if detail < max(_LEAST_DETAIL * thumb.std(), 0.2 * step, 0.12 * grain):
+    detail = cv2.norm(blur(thumb - _SMOOTHER @ thumb @ _SMOOTHER, 0.7), cv2.NORM_L1) / thumb.size
+    if detail < max(_LEAST_DETAIL * cv2.meanStdDev(thumb)[1].item(), 0.2 * step, 0.12 * grain):
         raise UnusableImage(Reason.BLANK, "the image is flat, or a smooth gradient")
 
 
@@ -51,11 +51,11 @@ def check_cropped(grey: np.ndarray, is_limb: bool) -> None:
     small = shrink(grey, 128)
     # The corners of a rotated crop are often filled with black.
     shown = cv2.erode((small > 0).view(np.uint8), np.ones((7, 7), np.uint8)).view(bool)
-    rises = slopes(blur(cv2.log(small + np.float32(0.06 * small.max() + 1e-6)), 0.8))[shown]
-    typical, steep = np.percentile(rises, [50, 99]) if rises.size else (0, 0)
-    dark = np.mean(small[small > 0] < 0.2 * np.percentile(small, 98))
+    rises = slopes(blur(cv2.log(small + np.float32(0.06 * small.max() + 1e-6)), 0.8))
+    typical, steep = quantile(rises, shown, 0.5), quantile(rises, shown, 0.99)
+    dark = np.count_nonzero(shown & (small < 0.2 * quantile(small, shown, 0.98))) / max(np.count_nonzero(shown), 1)
     has_outline = steep > 7 * typical and (steep > 0.32 or dark > 0.25)
-    may_have_edges = steep > max(0.14, 6.5 * typical) or shown.mean() < 0.9
+    may_have_edges = steep > max(0.14, 6.5 * typical) or np.count_nonzero(shown) < 0.9 * shown.size
     if has_outline or (may_have_edges and shows_outline(small, is_limb)):
         raise UnusableImage(
             Reason.NOT_CROPPED,

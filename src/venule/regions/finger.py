@@ -2,7 +2,7 @@
 
 import cmath
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -23,52 +23,51 @@ _TIP = 0.7  # of the finger's width; an end that is narrower is its tip, and one
 _LOST_RIM = 0.06  # of the width: how far beyond the frame an edge is taken to lie, where the frame cuts off both
 
 
-class _Box(NamedTuple):
+class Finger(NamedTuple):
+    """The box around what a look takes for skin."""
+
+    look: Look
     centre: complex
     axis: complex  # of length 1, along the finger
     size: complex  # its length + i its breadth
 
+    @classmethod
+    def seen_in(cls, look: Look) -> Self | None:
+        outlines, _ = cv2.findContours(
+            (look.main_skin > 0.5).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+        )
+        if not outlines:
+            return None
+        moments = cv2.moments(look.main_skin)
+        angle = math.atan2(2 * moments["mu11"], moments["mu20"] - moments["mu02"]) / 2
+        if abs(off_square := math.remainder(angle, math.pi / 2)) < _SQUARE_ON:
+            angle -= off_square
+        axis = cmath.rect(1, (angle + 0.01) % math.pi - 0.01)
+        places = outlines[0][:, 0] @ np.array([[axis.real, -axis.imag], [axis.imag, axis.real]])
+        low, high = complex(*places.min(axis=0)), complex(*places.max(axis=0))
+        cells = look.map_axes
+        return cls(look, cells.point((low + high) / 2 * axis), axis, (high - low + 1 + 1j) * abs(cells.step))
 
-def closer_look(first: Look) -> Look:
-    """A look in which the finger is large: the first one, or one from nearer."""
-    box = _box(first)
-    if box and box.size.real < _LEAST_SHARE * abs(first.square.up):
-        return Look(first.frame, Placement(box.centre, -1j * _NEARER * box.size.real))
-    return first
+    def from_nearer(self) -> Self | None:
+        """Itself, if it is large in its look."""
+        if self.size.real >= _LEAST_SHARE * abs(self.look.square.up):
+            return self
+        return self.seen_in(Look(self.look.frame, Placement(self.centre, -1j * _NEARER * self.size.real)))
 
+    def edges(self) -> Edges | None:
+        step = self.axis * self.size.real / _VIEW_LENGTH
+        size = self.size / abs(step) + 2 * _VIEW_MARGIN
+        shape = (min(round(size.imag), 2 * _VIEW_LENGTH), round(size.real))
+        axes = Axes(self.centre - step * complex(shape[1] - 1, shape[0] - 1) / 2, step)
+        return trace_edges(self.look.frame, axes, self.look.laid(self.look.main_skin, axes, shape))
 
-def finger_edges(look: Look) -> Edges | None:
-    if not (box := _box(look)):
-        return None
-    step = box.axis * box.size.real / _VIEW_LENGTH
-    size = box.size / abs(step) + 2 * _VIEW_MARGIN
-    view_shape = (min(round(size.imag), 2 * _VIEW_LENGTH), round(size.real))
-    axes = Axes(box.centre - step * complex(view_shape[1] - 1, view_shape[0] - 1) / 2, step)
-    return trace_edges(look.frame, axes, look.laid(look.main_skin, axes, view_shape))
-
-
-def unwrap_finger(look: Look, shape: tuple[int, int]) -> Grid | None:
-    if not (edges := finger_edges(look)):
-        return None
-    room = _room(look, edges)
-    # The width follows the finger's distance but also its roll; the frame's length follows neither. Their geometric
-    # mean halves both errors, and leaves the matcher a stretch that it can absorb.
-    return unwrap(_widened(edges), shape, lambda width: math.sqrt(LENGTH * width * min(room, 1.4 * LENGTH * width)))
-
-
-def _box(look: Look) -> _Box | None:
-    skin = look.main_skin
-    outlines, _ = cv2.findContours((skin > 0.5).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    if not outlines:
-        return None
-    moments = cv2.moments(skin)
-    angle = math.atan2(2 * moments["mu11"], moments["mu20"] - moments["mu02"]) / 2
-    if abs(off_square := math.remainder(angle, math.pi / 2)) < _SQUARE_ON:
-        angle -= off_square
-    axis = cmath.rect(1, (angle + 0.01) % math.pi - 0.01)
-    places = outlines[0][:, 0] @ np.array([[axis.real, -axis.imag], [axis.imag, axis.real]])
-    low, high = complex(*places.min(axis=0)), complex(*places.max(axis=0))
-    return _Box(look.map_axes.point((low + high) / 2 * axis), axis, (high - low + 1 + 1j) * abs(look.map_axes.step))
+    def unwrapped(self, shape: tuple[int, int]) -> Grid | None:
+        if not (edges := self.edges()):
+            return None
+        room = _room(self.look, edges)
+        # The width follows the finger's distance but also its roll; the frame's length follows neither. Their
+        # geometric mean halves both errors, and leaves the matcher a stretch that it can absorb.
+        return unwrap(_widened(edges), shape, lambda width: math.sqrt(LENGTH * width * min(room, 1.4 * LENGTH * width)))
 
 
 def _room(look: Look, edges: Edges) -> float:

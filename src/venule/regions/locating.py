@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from venule.errors import Reason, UnusableImage
-from venule.regions.finger import closer_look, finger_edges, unwrap_finger
+from venule.regions.finger import Finger
 from venule.regions.looks import HAND_SPAN, WRIST_SPAN, Frame, Look, Placement, Sight, Vote
 from venule.regions.region import SHAPES
 from venule.regions.sampling import Grid
@@ -57,18 +57,22 @@ def shows_outline(grey: np.ndarray, is_limb: bool) -> bool:
     look = Look(frame, frame.whole)
     if not is_limb:
         return look.sights[Sight.HAND] > _SURELY
-    edges = finger_edges(look)
+    finger = Finger.seen_in(look)
+    edges = finger and finger.edges()
     return edges is not None and bool(edges.trust.mean() > _CLEAR_EDGES)
 
 
 def _on_finger(first: Look) -> Grid | None:
     if first.sights[Sight.HAND] > _SURELY:  # from nearer, one of its fingers would pass
         return None
-    look = closer_look(first)
-    if look.sights[Sight.FINGER] < _LEAST_FINGER or look.sights[Sight.THING] > _SURELY:
+    finger = Finger.seen_in(first)
+    if not (finger := finger and finger.from_nearer()):
         return None
-    grid = unwrap_finger(look, SHAPES[Site.FINGER])
-    return grid and grid._replace(confidence=look.sights[Sight.FINGER])
+    sights = finger.look.sights
+    if sights[Sight.FINGER] < _LEAST_FINGER or sights[Sight.THING] > _SURELY:
+        return None
+    grid = finger.unwrapped(SHAPES[Site.FINGER])
+    return grid and grid._replace(confidence=sights[Sight.FINGER])
 
 
 def _on_arm(first: Look, site: Site) -> Grid | None:

@@ -23,7 +23,6 @@ class Signal(NamedTuple):
     shading: float = 0.0  # joints, tendons and the light
     straightness: float = 0.0  # how far edges keep to one direction or to two at right angles, from 0 to 1
     coverage: float = 0.0  # the share of the region that is in the mask
-    hard_edges: float = 0.0  # the share that has edges steeper than skin's
 
     @property
     def clean_pattern(self) -> float:
@@ -73,7 +72,6 @@ def measure_signal(pixels: np.ndarray, mask: np.ndarray, is_finger: bool = False
         shading=contrast(blurred - blur(blurred, 2.6), 4, True),
         straightness=_straightness(fine, core),
         coverage=cv2.countNonZero(mask.view(np.uint8)) / mask.size,
-        hard_edges=float(np.mean(slopes(smooth)[core] > 0.24)),
     )
 
 

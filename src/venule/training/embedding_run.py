@@ -22,7 +22,8 @@ from venule.regions import find_region
 from venule.runtime.parallel import parallel_map
 from venule.sites import Site
 from venule.training.embedding_task import EmbeddingTask, Labelled, embed
-from venule.training.export import to_int8, to_onnx
+from venule.training.eight_bits import embedder_to_int8
+from venule.training.export import to_onnx
 from venule.training.job import Job, TrainedModels
 from venule.training.loop import Epoch
 from venule.training.networks.base import Embedder
@@ -132,7 +133,7 @@ def _fit_at_once(job: Job, recipe: EmbeddingRecipe, network: Embedder, data: _Da
 
 def _export(site: Site, network: Embedder, view: View, data: _Data, int8: bool) -> list[Embedding]:
     graph = to_onnx(network, (1, view.height, view.width))
-    graphs = [graph, to_int8(graph, _at_most(data.kept, _INT8_PICTURES).pictures)] if int8 else [graph]
+    graphs = [graph, embedder_to_int8(graph, _at_most(data.kept, _INT8_PICTURES).pictures)] if int8 else [graph]
     return [Embedding(site, graph, view) for graph in graphs]
 
 

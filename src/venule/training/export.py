@@ -1,15 +1,11 @@
 """Between a PyTorch network and the ONNX graph that the base install runs."""
 
 import logging
-import tempfile
 import warnings
-from pathlib import Path
 from typing import Any
 
-import numpy as np
 import onnx
 import torch
-from onnxruntime import quantization
 from torch import nn
 
 from venule.errors import ModelError
@@ -38,45 +34,23 @@ def to_onnx(network: nn.Module, input_shape: tuple[int, ...]) -> bytes:
     return file.SerializeToString()
 
 
-def to_int8(graph: bytes, pictures: np.ndarray) -> bytes:
-    """Eight-bit weights. Convolutions take their ranges from `pictures`; matrix products find theirs as they run."""
-
-    class Pictures(quantization.CalibrationDataReader):
-        remaining = ({"regions": picture[None, None].astype(np.float32)} for picture in pictures)
-
-        def get_next(self) -> dict[str, np.ndarray] | None:
-            return next(self.remaining, None)
-
-    # Seven bits of each weight keep sums from overflowing on x86 processors that lack VNNI.
-    options = {"per_channel": True, "reduce_range": True, "weight_type": quantization.QuantType.QInt8}
-    logging.disable(logging.WARNING)  # the quantiser advises through the root logger
-    try:
-        with tempfile.TemporaryDirectory() as folder:
-            whole, half, done = (Path(folder, f"{name}.onnx") for name in ("whole", "half", "done"))
-            whole.write_bytes(graph)
-            quantization.quantize_dynamic(whole, half, ["MatMul"], **options)
-            quantization.quantize_static(
-                half,
-                done,
-                Pictures(),
-                op_types_to_quantize=["Conv", "Relu", "MaxPool"],
-                activation_type=quantization.QuantType.QUInt8,
-                **options,
-            )
-            return done.read_bytes()
-    finally:
-        logging.disable(logging.NOTSET)
-
-
 def load_onnx_weights(network: nn.Module, graph: bytes) -> None:
-    """Put the weights of an exported graph back into a network of the kind that it came from."""
-    weights = {
+    """Put the weights of an exported graph, whole or in eight bits, back into a network of the kind that made it."""
+    stored = {
         tensor.name: torch.tensor(onnx.numpy_helper.to_array(tensor))
         for tensor in onnx.ModelProto.FromString(graph).graph.initializer
     }
+
+    def weights(name: str) -> torch.Tensor:
+        if name in stored:
+            return stored[name]
+        steps = stored[f"{name}_quantized"]
+        scales = stored[f"{name}_scale" if steps.ndim > 1 else f"{name}_quantized_scale"]
+        return steps * scales.view(-1, *[1] * (steps.ndim - 1))
+
     try:
         for name, layer in network.named_modules():
             if callable(load_fused := getattr(layer, "load_fused", None)):
-                load_fused(weights[f"{name}.weight"], weights[f"{name}.bias"])
+                load_fused(weights(f"{name}.weight"), weights(f"{name}.bias"))
     except (KeyError, RuntimeError):
         raise ModelError("the model to start from has another network than this recipe trains") from None

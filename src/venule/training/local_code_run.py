@@ -15,6 +15,7 @@ from venule.recognizer import Recognizer
 from venule.regions import SHAPES
 from venule.runtime.parallel import no_progress
 from venule.sites import Site
+from venule.training.eight_bits import signs_to_int8
 from venule.training.examples import GROUP_SIZE, Examples, align_examples, render_examples
 from venule.training.export import load_onnx_weights, to_onnx
 from venule.training.job import Job, TrainedModels
@@ -22,6 +23,7 @@ from venule.training.local_code_task import LocalCodeTask
 from venule.training.recipe import LocalCodeRecipe
 
 _CONTRAST = Contrast(closing=1)  # a closing turns a dim sensor's noise into blocks
+_LOGIT_LIMITS = (2.0, 6.0)  # fine and coarse; the coarse logits are averaged before their signs are taken
 _HELD_OUT_SENSORS = 0.04
 _LEAST_PEOPLE = 3 * GROUP_SIZE // 2  # on each side
 
@@ -62,7 +64,8 @@ def train_local_code(
     if not job.accelerator.is_main_process:
         return None
 
-    model = LocalCode(site, to_onnx(task.network, (2, *SHAPES[site])), contrast)
+    network = signs_to_int8(to_onnx(task.network, (2, *SHAPES[site])), task.typical_inputs(), _LOGIT_LIMITS)
+    model = LocalCode(site, network, contrast)
     if held_out:
         model.calibration = calibrate_on_dataset(Recognizer(site, model, job.cropped), held_out, progress).calibration
     else:

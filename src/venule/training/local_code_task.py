@@ -64,6 +64,10 @@ class LocalCodeTask(Task):
         steps = min(_VALIDATION_STEPS, self._validation.identities // 2)
         return float(np.mean([float(self(self._validation.draw(rng), 1)) for _ in range(steps)]))
 
+    def typical_inputs(self) -> np.ndarray:
+        rng = np.random.default_rng(0)
+        return np.array([self._validation.draw(rng)[0][0, 0, 0].numpy() for _ in range(_VALIDATION_STEPS)])
+
 
 class _Sampler:
     def __init__(self, examples: Examples, groups: int, site: Site, contrast: Contrast) -> None:

@@ -13,9 +13,8 @@ from venule.models.cells.matcher import TAIL, VERSION, check_layout, compare_cod
 from venule.models.cells.screen import FEW, CellScreen
 from venule.models.cells.warps import warps_of
 from venule.regions import SHAPES, Region
+from venule.runtime.jit import kernel
 from venule.sites import Site
-
-_BIT_VALUES = 2 ** np.arange(7, -1, -1).astype(np.uint8)[:, None, None]
 
 
 class Responses(NamedTuple):
@@ -75,14 +74,25 @@ class CellModel(Model):
         return ((colours + 70) * (cells[..., None] > 0)).astype(np.uint8).repeat(6, 0).repeat(6, 1)
 
     def _pack(self, responses: Responses, odd_bits: int) -> np.ndarray:
-        cells = ((responses.values > 0).view(np.uint8) * _BIT_VALUES).sum(axis=0, dtype=np.uint8)
-        cells[(cells == 0) | (cells == odd_bits)] ^= 0x80  # 0 means untrusted, either way round
-        cells *= responses.trusted
+        cells = _cells(responses.values, responses.trusted, odd_bits)
         return (cells.T if self._transposed else cells).ravel()
 
     def _checked(self, codes: np.ndarray) -> np.ndarray:
         """The kernels check no bounds, and are compiled for one type of array."""
         return np.require(codes.reshape(len(codes), self.code_size), np.uint8, ["C", "W"])
+
+
+@kernel
+def _cells(values: np.ndarray, trusted: np.ndarray, odd_bits: int) -> np.ndarray:
+    cells = np.zeros(trusted.shape, np.uint8)
+    for row in range(len(cells)):
+        for bit in range(8):
+            for column in range(cells.shape[1]):
+                cells[row, column] |= (values[bit, row, column] > 0) << (7 - bit)
+        for column, cell in enumerate(cells[row]):
+            # 0 means untrusted, either way round.
+            cells[row, column] = (cell ^ 0x80 * (cell == 0 or cell == odd_bits)) * trusted[row, column]
+    return cells
 
 
 def coarse_pool(site: Site, layout: CellLayout | None = None) -> tuple[int, int]:

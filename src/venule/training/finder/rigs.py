@@ -62,6 +62,17 @@ def opening(rng: np.random.Generator, x: np.ndarray, y: np.ndarray, sharpness: f
     return np.clip((1 - reach) * sharpness + 0.5, 0, 1)
 
 
+def behind_wall(
+    rng: np.random.Generator, clutter: Clutter, scene: np.ndarray, clear: np.ndarray, x: np.ndarray, y: np.ndarray
+) -> np.ndarray:
+    """The scene where `clear` is 1. The wall is dark, or nearer the lamps than the skin, and may shade its opening."""
+    is_plain = rng.random() < 0.4
+    wall = rng.uniform(0, 0.15) if is_plain else ground(rng, clutter, x, y, rng.random() < 0.4) * log_uniform(rng, 1, 4)
+    if rng.random() < 0.5:
+        scene = scene * blur(clear.astype(np.float32), rng.uniform(0.7, 3)) ** rng.uniform(1, 4)
+    return wall + clear * (scene - wall)
+
+
 def exposed(rng: np.random.Generator, clutter: Clutter, scene: np.ndarray) -> np.ndarray:
     """From dim and noisy to burnt out."""
     picture = blur(scene, rng.uniform(0.3, 0.7) if rng.random() < 0.85 else rng.uniform(0.7, 1.3))

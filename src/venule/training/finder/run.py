@@ -9,6 +9,7 @@ import torch
 from venule.regions.looks import SIDE
 from venule.runtime.files import check_writable, write_atomically
 from venule.runtime.parallel import Progress, no_progress
+from venule.training.eight_bits import trunk_to_int8
 from venule.training.export import to_onnx
 from venule.training.finder.clutter import Clutter
 from venule.training.finder.network import Chances
@@ -20,6 +21,8 @@ from venule.training.recipe import FinderRecipe
 
 _HELD_OUT = 0.08  # frames that choose the checkpoint, to those that are trained on
 _FRAMES_A_ROOM = 5
+_TYPICAL_PICTURES = 200  # that set the ranges of the eight-bit layers
+_HEADS = ("network.sights", "network.votes", "network.maps")
 
 
 def train_finder(recipe: FinderRecipe, out: Path, seed: int = 0, progress: Progress = no_progress) -> list[Epoch]:
@@ -34,7 +37,8 @@ def train_finder(recipe: FinderRecipe, out: Path, seed: int = 0, progress: Progr
     history = fit(task, recipe.schedule, accelerator, checkpoint, seed, progress)
     accelerator.end_training()
     if accelerator.is_main_process:
-        write_atomically(out, to_onnx(Chances(task.network), (2, SIDE, SIDE)))
+        graph = to_onnx(Chances(task.network), (2, SIDE, SIDE))
+        write_atomically(out, trunk_to_int8(graph, task.held_out.picture[:_TYPICAL_PICTURES], _HEADS))
         checkpoint.unlink()
     return history
 

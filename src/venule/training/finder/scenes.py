@@ -5,17 +5,19 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from venule.datasets.synthetic.fields import log_uniform
+from venule.datasets.synthetic.fields import blur, log_uniform
 from venule.regions.looks import MAP_SIDE, SIDE, Placement, Sight, network_input
 from venule.regions.valleys import square_on_valleys
 from venule.training.finder import rigs
 from venule.training.finder.clutter import Clutter, cut
 from venule.training.finder.stock import NOWHERE, SHAPE, Stock, Subject
-from venule.training.finder.views import POINTS, Cut, arm_cut, close_cut, finger_cut
+from venule.training.finder.views import POINTS, Cut, arm_cut, close_cut, finger_cut, plain_cut
 
 _WHOLE_STOCK = Placement(complex(*SHAPE[::-1]) / 2, SHAPE[0] / 2)
-_BARE_SHARE = 0.16  # of arms, seen only through an opening or from very near
-_ROOM_SHARE = 0.06  # of all pictures, which show a rig with nothing in it
+_BARE_SHARE = 0.2  # of arms, seen only through an opening or from very near
+_LEAST_BARE = 0.4  # of the picture; smaller skin shows no veins, and cannot be told from a lamp
+_ROOM_SHARE = 0.04  # of all pictures, which show a rig with nothing in it
+_OWN_GROUND = {Subject.EMPTY: 1, Subject.ROD: 0.5, Subject.SLAB: 0.5}  # how often the stock's ground is kept
 _SQUARE = (np.linspace(-0.4, 0.4, 5) + 1j * np.linspace(-0.4, 0.4, 5)[:, None]).ravel()
 _AROUND = (np.array([0.7, 0.9, 1.15])[:, None] * np.exp(2j * np.pi * np.arange(24) / 24)).ravel()
 _SKEW = 0.2  # of an open hand: the line of its valleys may run far from square to its fingers
@@ -41,7 +43,7 @@ class Scenes:
         stock, clutter, index = self._stock, self._clutter, rng.integers(len(self._pyramids))
         subject, hand, limb = stock.subjects[index], Placement(*stock.hands[index]), Placement(*stock.limbs[index])
         is_arm = Subject.PALM <= subject <= Subject.WRIST
-        is_bare = (is_arm and rng.random() < _BARE_SHARE) or (subject == Subject.SLAB and rng.random() < 0.5)
+        is_bare = (is_arm and rng.random() < _BARE_SHARE) or (subject > Subject.ROD and rng.random() < 0.25)
         square = limb if subject in (Subject.FINGER, Subject.WRIST) else hand if is_arm else _WHOLE_STOCK
         view = _cut_for(
             rng, subject, square, is_bare, 0.04 if stock.fists[index] or subject == Subject.WRIST else _SKEW
@@ -56,9 +58,11 @@ class Scenes:
         image /= cv2.mean(image, (skin > 0.5).view(np.uint8) if skin.any() else None)[0] + 0.02
         behind = rigs.ground(rng, clutter, x, y, housed=subject in (Subject.FINGER, Subject.ROD))
         behind = rigs.beside(rng, behind, body, abs(up))
-        if rng.random() < (1 if subject == Subject.EMPTY else 0.2):  # the stock's own ground, as far as it goes
+        if rng.random() < _OWN_GROUND.get(subject, 0.2):
             behind += reached * (image - behind)
         light = rigs.relit(rng, clutter, body, centre, abs(up), subject in (Subject.FINGER, Subject.ROD))
+        if is_bare:  # the veins must show, since nothing else says that this is skin
+            light = blur(light, 3) * rng.uniform(0.2, 1)
         if is_arm and rng.random() < 0.4:  # cloth may be far brighter or darker than skin
             light += (body - skin) * (rng.normal(0.5, 1.2) + rng.uniform(0, 0.6) * cut(rng, clutter.mottle))
         if rng.random() < 0.08:  # glints
@@ -66,8 +70,7 @@ class Scenes:
         scene = behind + body * (image * cv2.exp(light) - behind)
         clear = self._opening(rng, view, Placement(centre, up), is_bare, x, y)
         if clear is not None:
-            wall = rigs.ground(rng, clutter, x, y, False) if rng.random() < 0.5 else rng.uniform(0, 0.15)
-            scene = wall + clear * (scene - wall)
+            scene = rigs.behind_wall(rng, clutter, scene, clear, x, y)
         visible = shown * (np.float32(1) if clear is None else clear)
         picture = network_input(rigs.exposed(rng, clutter, scene), shown)
 
@@ -113,11 +116,16 @@ class Scenes:
 
 def _cut_for(rng: np.random.Generator, subject: int, square: Placement, is_bare: bool, skew: float) -> Cut:
     if is_bare:
-        return close_cut(rng, square, log_uniform(rng, 0.8, 2) if rng.random() < 0.6 else log_uniform(rng, 2, 7))
+        return close_cut(rng, square, log_uniform(rng, 0.7, 1.8) if rng.random() < 0.7 else log_uniform(rng, 2, 7))
     if subject in (Subject.FINGER, Subject.ROD):
         return finger_cut(rng, square)
     if subject > Subject.ROD:
-        return close_cut(rng, square, rng.uniform(1.2, 3))
+        # Cut in every way that a body is, or the cut alone would give a body away.
+        way, off = rng.random(), complex(*rng.normal(0, 25, 2))
+        part = Placement(square.centre + off, log_uniform(rng, 30, 110) * np.exp(2j * np.pi * rng.random()))
+        if way < 0.45:
+            return plain_cut(rng, SHAPE)
+        return finger_cut(rng, part) if way < 0.6 else arm_cut(rng, part, False, 0)
     return arm_cut(rng, square, subject == Subject.WRIST, skew)
 
 
@@ -148,6 +156,8 @@ def _arm_answers(
     )
     own_skin, own_ground = (wrist_skin, wrist_ground) if subject == Subject.WRIST else (hand_skin, hand_ground)
     sights[Sight.BARE_SKIN] = 1 - _verdict(own_ground, 0.03, 0.1) if own_skin > 0.4 else 0
+    if sights[Sight.BARE_SKIN] and abs((wrist if subject == Subject.WRIST else hand).up) < _LEAST_BARE * SIDE:
+        sights[Sight.BARE_SKIN] = np.nan
     sights[Sight.FIST] = is_fist if sights[Sight.HAND] == 1 else np.nan
     sights[Sight.FINGER] = 0 if sights[Sight.HAND] == 1 or (shows_flare and sights[Sight.WRIST] == 1) else np.nan
     seen = (sights[Sight.HAND] != 0, sights[Sight.WRIST] != 0)

@@ -39,9 +39,9 @@ _SHARES = {
     Subject.PALM: 4,
     Subject.DORSAL: 5,
     Subject.WRIST: 3,
-    Subject.ROD: 1,
+    Subject.ROD: 2,
     Subject.SLAB: 1,
-    Subject.EMPTY: 2,
+    Subject.EMPTY: 3,
 }
 _ROTA = [subject for subject, share in _SHARES.items() for _ in range(share)]
 
@@ -70,7 +70,7 @@ def render_stock(numbers: range, seed: int, progress: Progress) -> Stock:
 def _entry(number: int, seed: int) -> tuple[object, ...]:
     rng, subject = np.random.default_rng([seed, number]), _ROTA[number % len(_ROTA)]
     camera = int(rng.integers(10**6, 2**31))  # tests and benchmarks use small seeds
-    if subject is Subject.EMPTY and rng.random() < 0.5:
+    if subject is Subject.EMPTY and rng.random() < 0.65:
         rig = rng.choice([RigKind.ORDINARY, RigKind.VARIED])
         image = Studio(rng.choice(list(Site)), camera, rng.random(), rig, _RESOLUTION).empty()
         image = cv2.resize(image if image.ndim == 2 else image[..., 1], SHAPE[::-1], interpolation=cv2.INTER_AREA)

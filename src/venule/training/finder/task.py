@@ -23,7 +23,7 @@ class FinderTask(Task):
         super().__init__()
         self.network = FinderNetwork().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.steps, self._scenes, self._batch = steps, training, batch
-        self._held_out = _stacked(validation, np.random.default_rng(0), _VALIDATION_PICTURES)
+        self.held_out = _stacked(validation, np.random.default_rng(0), _VALIDATION_PICTURES)
 
     def batches(self, rng: np.random.Generator, count: int) -> Iterator[Scene]:
         """Drawing a scene costs nearly as much as learning from it, so each is used again later, mirrored."""
@@ -36,7 +36,7 @@ class FinderTask(Task):
         return torch.stack(list(self.losses(batch).values())).sum()
 
     def validate(self) -> float:
-        return float(self.forward(self._held_out, 1))
+        return float(self.forward(self.held_out, 1))
 
     def losses(self, batch: Scene) -> dict[str, torch.Tensor]:
         device = next(self.parameters()).device
@@ -47,7 +47,7 @@ class FinderTask(Task):
         cells = torch.from_numpy(cell_centres(MAP_SIDE)).to(device)
         peaks = torch.exp(-0.5 * ((cells - valleys[..., None, None]).abs().amin(1).clamp(max=20) / _VALLEY_SPREAD) ** 2)
         return {
-            "sights": 2 * _cross_entropy(sights, true_sights),
+            "sights": 4 * _cross_entropy(sights, true_sights),
             "skin": 5 * _cross_entropy(maps[:, 0], skin),
             "valleys": 40 * _cross_entropy(maps[:, 1], peaks),
             **_vote_losses(votes.unflatten(1, (2, -1)).flatten(0, 1), squares.flatten(0, 1)),
