@@ -55,7 +55,9 @@ class Trial:
                 self.regions[key] = self.recognizer.region(frame)
         return self.regions[key]
 
-    def filled(self, people: Sequence[int], glass: int | None, tally: Counter, gallery: Gallery | None = None) -> Gallery:
+    def filled(
+        self, people: Sequence[int], glass: int | None, tally: Counter, gallery: Gallery | None = None
+    ) -> Gallery:
         path = self.folder / f"{next(self.numbers)}.db"
         gallery = gallery or Gallery.create(
             path, self.options.site, cropped=self.options.cropped, key_file=self.folder / "key"
@@ -70,7 +72,9 @@ class Trial:
                     note(tally, "not enrolled", str(person) not in gallery)
         return gallery
 
-    def probe(self, gallery: Gallery, people: Sequence[int], glass: int | None, tally: Counter, sample: int = 3) -> None:
+    def probe(
+        self, gallery: Gallery, people: Sequence[int], glass: int | None, tally: Counter, sample: int = 3
+    ) -> None:
         names = [str(person) for person in people if str(person) in gallery]
         for person in people:
             region = self.region(person, sample, glass)

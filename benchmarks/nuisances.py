@@ -95,7 +95,7 @@ def skin_of(recognizer: Recognizer, frame: np.ndarray) -> np.ndarray | None:
     return cv2.polylines(skin, [outline], True, 1, round(10 * region.grid.pitch())) > 0
 
 
-def pair_scores(recognizer: Recognizer, regions: Sequence[Outcome]) -> np.ndarray:
+def pair_scores(recognizer: Recognizer, regions: Sequence[Outcome], as_images: bool = False) -> np.ndarray:
     """Each pair's score, above the diagonal. A refused image keeps the lowest."""
     usable = [index for index, region in enumerate(regions) if isinstance(region, Region)]
     templates = [recognizer.encode(regions[index]) for index in usable]
@@ -103,6 +103,9 @@ def pair_scores(recognizer: Recognizer, regions: Sequence[Outcome]) -> np.ndarra
     for start in range(0, len(usable), 16):
         block = np.ix_(usable[start : start + 16], usable[start:])
         scores[block] = recognizer.scores(templates[start : start + 16], templates[start:])
+    if as_images:  # `compare` can only lower a score, so the others need no second look
+        for first, second in np.argwhere(np.triu(scores >= THRESHOLD, 1)):
+            scores[first, second] = recognizer.compare(regions[first], regions[second]).score
     return scores
 
 
@@ -116,7 +119,7 @@ def pairs_without(labels: Sequence[str]) -> np.ndarray:
 
 def bare_pairs(cast: Cast, regions: dict[str, list[Outcome]]) -> list[str]:
     shown = [(person, region) for person in cast.members + cast.strangers for region in regions[person.identity]]
-    accepted = pair_scores(cast.recognizer, [region for _, region in shown]) >= THRESHOLD
+    accepted = pair_scores(cast.recognizer, [region for _, region in shown], as_images=True) >= THRESHOLD
     return [
         refusals(region for _, region in shown),
         rate(accepted[pairs_without([person.subject for person, _ in shown])]),

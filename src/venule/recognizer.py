@@ -1,5 +1,6 @@
 """The whole flow: image -> region -> template -> score -> decision."""
 
+import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -14,7 +15,8 @@ from venule.errors import InvalidTemplate, UnusableImage
 from venule.images import ImageSource
 from venule.models import ModelSource, load_model, model_to_bytes
 from venule.models.registry import shipped_encoder
-from venule.regions import REGION_VERSIONS, Region, find_region
+from venule.regions import REGION_VERSIONS, Region, dirt, find_region
+from venule.regions.imprint import Imprint
 from venule.runtime.parallel import parallel_map
 from venule.runtime.workers import Workers
 from venule.sites import Site
@@ -22,6 +24,7 @@ from venule.template import Template, TemplateKind
 
 Encodable: TypeAlias = ImageSource | Region | Template
 
+WORTH_A_SECOND_LOOK = 2  # a lower score opens no door, so it is not checked for dirt
 _LARGEST_FOR_WORKERS = 10_000_000  # bytes; a larger network takes most of the time, and threads share that well
 
 
@@ -72,8 +75,27 @@ class Recognizer:
         return suited.model.scores(suited.stack(probes), suited.stack(references))
 
     def compare(self, a: Encodable, b: Encodable, fmr: float = DEFAULT_FMR) -> Decision:
+        """Two images, unlike templates, also show whether they only match by dirt on the glass."""
         threshold, suited = threshold_for(fmr), self._suited_to([a, b])
-        return Decision(float(suited.scores([suited.encode(a)], [suited.encode(b)])[0, 0]), threshold)
+        pair = [given if isinstance(given, Region | Template) else suited.region(given) for given in (a, b)]
+        score = float(suited.scores([suited.encode(pair[0])], [suited.encode(pair[1])])[0, 0])
+        imprints = [Imprint(given) for given in pair if isinstance(given, Region) and given.is_placed]
+        if len(imprints) == 2 and score >= WORTH_A_SECOND_LOOK:
+            imprints.sort(key=lambda imprint: imprint.region.pixels.tobytes())  # so that their order never matters
+            score = min(score, suited.score_without_glass(imprints[:1], imprints[1:]))
+        return Decision(score, threshold)
+
+    def score_without_glass(self, probes: Sequence[Imprint], samples: Sequence[Imprint]) -> float:
+        """The best score of two sets of regions without the dirt that they share; infinite if they share none."""
+        if self.model.reads_frames or not any(probe.shares_glass(sample) for probe in probes for sample in samples):
+            return math.inf
+        pattern = dirt.estimate([probes, samples])
+        with suppress(UnusableImage):
+            first, second = (
+                [self.encode(dirt.cleaned(each, [pattern])) for each in side] for side in (probes, samples)
+            )
+            return float(self.scores(first, second).max())
+        return 0
 
     def _suited_to(self, inputs: Iterable[object]) -> "Recognizer":
         """Where no model was named, the one that made a template among the inputs, such as an earlier default."""

@@ -62,7 +62,9 @@ def test_varied_rigs_run_from_close_ups_to_wide_views_in_colour_and_behind_walls
     shares = [frame.mask.mean() for frame in frames]
     assert min(shares) < 0.1 < 0.7 < max(shares)
     assert {frame.image.ndim for frame in frames} == {2, 3}
-    walled = [(studio.sensor.opening, frame) for studio, frame in zip(studios, frames, strict=False) if studio.sensor.opening]
+    walled = [
+        (studio.sensor.opening, frame) for studio, frame in zip(studios, frames, strict=False) if studio.sensor.opening
+    ]
     assert walled
     assert not any(frame.mask[opening.clear == 0].any() for opening, frame in walled)
 

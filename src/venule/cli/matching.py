@@ -52,13 +52,12 @@ def compare(
         check_writable(show, inputs=(a, b, model))
     recognizer = Recognizer(site, model, cropped)
     regions = recognizer.region(a), recognizer.region(b)
-    templates = recognizer.encode(regions[0]), recognizer.encode(regions[1])
-    decision = recognizer.compare(*templates, fmr)
+    decision = recognizer.compare(*regions, fmr)
     verdict = f"{'match' if decision else 'no match'}: score {decision.score:.2f}, threshold {decision.threshold:.2f}"
     if show:
         from venule.drawing import draw_comparison, save_picture
 
-        save_picture(draw_comparison(recognizer, regions, templates, verdict), show)
+        save_picture(draw_comparison(recognizer, regions, verdict), show)
     report({"match": decision.match, "score": decision.score, "threshold": decision.threshold}, verdict, as_json)
     if not decision:
         raise typer.Exit(NO_MATCH)

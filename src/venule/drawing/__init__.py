@@ -22,11 +22,9 @@ _LINE = 24
 _INK, _PAPER, _ACCENT = (235, 235, 235), (24, 26, 30), (70, 220, 130)
 
 
-def draw_comparison(
-    recognizer: Recognizer, regions: Sequence[Region], templates: Sequence[Template], title: str
-) -> Image.Image:
+def draw_comparison(recognizer: Recognizer, regions: Sequence[Region], title: str) -> Image.Image:
     """Both regions, and their veins laid over each other at the best alignment: white where they agree."""
-    (a, b), codes = regions, recognizer.stack(templates)
+    (a, b), codes = regions, recognizer.stack([recognizer.encode(region) for region in regions])
     first = _veins(a)
     second = cv2.warpAffine(_veins(b), recognizer.model.align(codes[0], codes[1]), first.shape[::-1])
     panels = {

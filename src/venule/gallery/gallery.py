@@ -29,7 +29,7 @@ from venule.storage.backup import restore_backup, write_backup
 from venule.storage.contents import Contents
 from venule.storage.keys import Key, Keyring, PathLike
 from venule.storage.ledgers import Ledgers
-from venule.storage.records import Header
+from venule.storage.records import Header, Record
 from venule.storage.store import Store
 
 
@@ -167,6 +167,14 @@ class Gallery:
         if decision:
             cameras.accepted(known, probe, record.name, decision.score)
         return decision
+
+    def rehearse(self, image: Encodable, *, camera: str | None = None) -> None:
+        """Do the work of `verify` and decide nothing, so that an unknown name takes as long to turn down."""
+        with self._store.read() as contents:
+            recognizer = self._recognizer(contents)
+            witnesses, known = self._current_witnesses(recognizer, contents), self._cameras.known(contents)
+        template = self._cameras.probe(known, recognizer, image, checked_camera(camera)).template
+        witnesses.verify(recognizer.stack([template]), Record("", None, 1, template.code, 0, b""))
 
     def identify(
         self, image: Encodable, top: int = 5, fpir: float = DEFAULT_FPIR, *, camera: str | None = None

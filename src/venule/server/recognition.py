@@ -46,15 +46,13 @@ async def verify(
 
     def decide() -> Decision:
         # A name that is not enrolled costs the same steps, so that neither refusals nor timing tell who is.
-        recognizer = service.gallery.recognizer
-        region = recognizer.region(read_upload(image))
+        region = service.gallery.recognizer.region(read_upload(image))
         try:
             decision = service.gallery.verify(name, region, rate, camera=camera)
         except NotEnrolled:
             if call.is_admin:
                 raise
-            probe = recognizer.encode(region)
-            recognizer.compare(probe, probe)
+            service.gallery.rehearse(region, camera=camera)
             decision, call.outcome = Decision(0, threshold_for(rate)), "not-enrolled"
         else:
             call.outcome = _outcome(decision.match)
@@ -114,11 +112,10 @@ async def compare(
 
     def decide() -> Comparison:
         recognizer = call.service.gallery.recognizer
-        regions = _regions(recognizer, [a, b])
-        first, second = templates = [recognizer.encode(region) for region in regions]
+        first, second = regions = _regions(recognizer, [a, b])
         decision = recognizer.compare(first, second, _rate(call, fmr, call.service.settings.fmr))
         call.outcome = _outcome(decision.match)
-        drawn = draw_comparison(recognizer, regions, templates, f"Score {decision.score:.2f}") if picture else None
+        drawn = draw_comparison(recognizer, regions, f"Score {decision.score:.2f}") if picture else None
         return Comparison(match=decision.match, **vars(decision), picture=_data_url(drawn))
 
     return await call.service.run(decide)

@@ -21,8 +21,8 @@ from venule.models.views import View
 from venule.regions import find_region
 from venule.runtime.parallel import parallel_map
 from venule.sites import Site
-from venule.training.embedding_task import EmbeddingTask, Labelled, embed
 from venule.training.eight_bits import embedder_to_int8
+from venule.training.embedding_task import EmbeddingTask, Labelled, embed
 from venule.training.export import to_onnx
 from venule.training.job import Job, TrainedModels
 from venule.training.loop import Epoch

@@ -2,14 +2,11 @@
 
 import logging
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from venule.decision import DEFAULT_FMR, threshold_for
-from venule.errors import GalleryError, UnusableImage
-from venule.gallery.cameras import dirt
-from venule.gallery.cameras.imprint import Imprint, Sheet
+from venule.errors import GalleryError
 from venule.gallery.cameras.learning import Learner
 from venule.gallery.cameras.memory import Memory, cleaned_sample
 from venule.gallery.cameras.profile import LEAST_FOR_A_PICTURE, Layer, Profile, Visit, read_profiles
@@ -17,8 +14,9 @@ from venule.gallery.cameras.sightings import Look, Sightings
 from venule.gallery.records import Settings
 from venule.gallery.results import CameraInfo
 from venule.gallery.samples import EncodedSample, as_encoded
-from venule.recognizer import Encodable, Recognizer
-from venule.regions import Region
+from venule.recognizer import WORTH_A_SECOND_LOOK, Encodable, Recognizer
+from venule.regions import Region, dirt
+from venule.regions.imprint import Imprint, Sheet
 from venule.storage.contents import Contents
 from venule.storage.records import Record
 from venule.storage.store import Store
@@ -26,7 +24,6 @@ from venule.template import Template
 
 _SAMPLES_A_VISIT = 3
 _BORROWED = 2  # other cameras' patterns that a probe is tried against, in case one camera goes by two names
-_WORTH_A_SECOND_LOOK = 2  # a lower score opens no door
 _SAMPLES_LOOKED_AT = 6
 _SURE = threshold_for(DEFAULT_FMR)  # a caller who lets more strangers in does not make them teachers
 
@@ -97,16 +94,16 @@ class Cameras:
 
     def checked(self, known: Known, recognizer: Recognizer, probe: Probe, name: str, score: float) -> float:
         """The score against an identity, lowered if it rests on dirt that no profile knows yet."""
-        if probe.cleaned is None or name not in known.suspects or score < _WORTH_A_SECOND_LOOK:
+        if probe.cleaned is None or name not in known.suspects or score < WORTH_A_SECOND_LOOK:
             return score
         if name not in known.samples:
             known.samples[name] = self._samples_of(name)
-        return min(score, _score_without_glass(recognizer, [Imprint(probe.cleaned)], known.samples[name]))
+        return min(score, recognizer.score_without_glass([Imprint(probe.cleaned)], known.samples[name]))
 
     def without_glass(self, recognizer: Recognizer, own: str | Sequence[EncodedSample], other: str) -> float:
         """The score of an identity, or of new samples, against another, without any dirt that they share."""
         probes = self._samples_of(own) if isinstance(own, str) else _placed([sample.region for sample in own])
-        return _score_without_glass(recognizer, probes, self._samples_of(other))
+        return recognizer.score_without_glass(probes, self._samples_of(other))
 
     def _samples_of(self, name: str) -> list[Imprint]:
         with self._store.read() as contents:
@@ -186,17 +183,6 @@ def _placed(kept: Sequence[bytes]) -> list[Imprint]:
     """The last few of these kept regions that know their place in the frame, as they were encoded."""
     regions = (Region.from_bytes(as_encoded(region)) for region in kept[-_SAMPLES_LOOKED_AT:] if region)
     return [Imprint(region) for region in regions if region.is_placed]
-
-
-def _score_without_glass(recognizer: Recognizer, probes: Sequence[Imprint], samples: Sequence[Imprint]) -> float:
-    """The best score of two sets of regions without what they share through the glass; infinite if that is nothing."""
-    if recognizer.model.reads_frames or not any(probe.shares_glass(sample) for probe in probes for sample in samples):
-        return float("inf")
-    pattern = dirt.estimate([probes, samples])
-    with suppress(UnusableImage):
-        first, second = ([recognizer.encode(dirt.cleaned(i, [pattern])) for i in side] for side in (probes, samples))
-        return float(recognizer.scores(first, second).max())
-    return 0
 
 
 def _visit(contents: Contents, record: Record, count: int) -> Visit:

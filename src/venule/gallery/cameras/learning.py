@@ -3,12 +3,12 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from venule.gallery.cameras import dirt
-from venule.gallery.cameras.imprint import Sheet
 from venule.gallery.cameras.memory import Memory, cleaned_sample, imprints_of
 from venule.gallery.cameras.profile import Layer, Profile, Visit, is_flicker
 from venule.gallery.records import codes_of
 from venule.recognizer import Recognizer
+from venule.regions import dirt
+from venule.regions.imprint import Sheet
 from venule.storage.contents import Contents
 
 _RECENT = 24  # enrolments that each new one is compared with

@@ -5,12 +5,11 @@ from contextlib import suppress
 from typing import Generic, TypeVar
 
 from venule.errors import UnusableImage
-from venule.gallery.cameras import dirt
-from venule.gallery.cameras.imprint import Imprint, Sheet
 from venule.gallery.cameras.profile import Layer, Profile, Visit
 from venule.gallery.samples import as_encoded, as_taken, with_cleaned
 from venule.recognizer import Recognizer
-from venule.regions import Region
+from venule.regions import Region, dirt
+from venule.regions.imprint import Imprint, Sheet
 from venule.storage.contents import Contents
 from venule.storage.schema import tampered
 from venule.template import Template

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from venule.gallery.cameras.imprint import Sheet
 from venule.gallery.records import Settings
 from venule.gallery.results import CameraFinding, CameraInfo
+from venule.regions.imprint import Sheet
 from venule.storage.contents import Contents
 from venule.storage.database import PAGE_SIZE
 from venule.storage.ledger import Line

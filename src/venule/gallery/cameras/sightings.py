@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
-from venule.gallery.cameras import dirt
-from venule.gallery.cameras.imprint import Imprint, Sheet
 from venule.gallery.cameras.profile import is_flicker
-from venule.regions import Region
+from venule.regions import Region, dirt
+from venule.regions.imprint import Imprint, Sheet
 
 _EVERY = 8  # accepted probes between looks, which keeps the cost of looking far below that of a probe
 _PEOPLE = 16

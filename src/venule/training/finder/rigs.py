@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from venule.datasets.synthetic.fields import blur, log_uniform
+from venule.regions.looks import Placement
 from venule.training.finder.clutter import Clutter, cut
 from venule.training.finder.views import POINTS
 
@@ -55,6 +56,19 @@ def beside(rng: np.random.Generator, behind: np.ndarray, body: np.ndarray, size:
     return behind * cv2.exp(-rng.uniform(0, 4) * near) if rng.random() < 0.6 else behind + rng.uniform(0, 0.9) * near
 
 
+def banded(
+    rng: np.random.Generator, clutter: Clutter, scene: np.ndarray, body: np.ndarray, square: Placement, is_finger: bool
+) -> np.ndarray:
+    """With a ring, a plaster or tape across the body. It may stand out beyond the outline."""
+    turn = rng.normal(0, 0.15) if is_finger else rng.uniform(0, np.pi)
+    along = ((POINTS - np.complex64(square.centre)) / np.complex64(square.up * np.exp(1j * turn))).real
+    width, place = rng.uniform(0.1, 1 if is_finger else 0.4), rng.normal(0, 0.4 if is_finger else 0.2)
+    reach = 2 * round(abs(square.up) * log_uniform(rng, 0.02, 1.5)) + 1
+    band = (np.abs(along - place) < width / 2) & (cv2.blur(body, (reach, reach)) > 0.05)
+    shade = cv2.mean(scene, (body > 0.5).view(np.uint8))[0] * log_uniform(rng, 0.2, 1.4)
+    return np.where(band, shade * cv2.exp(0.1 * rng.random() ** 3 * cut(rng, clutter.grain)), scene)
+
+
 def opening(rng: np.random.Generator, x: np.ndarray, y: np.ndarray, sharpness: float) -> np.ndarray:
     """1 inside an oval, rounded or square hole that reaches from -1 to 1 both ways."""
     power = (2, 3, 5, 16)[rng.integers(4)]
@@ -77,6 +91,9 @@ def exposed(rng: np.random.Generator, clutter: Clutter, scene: np.ndarray) -> np
     """From dim and noisy to burnt out."""
     picture = blur(scene, rng.uniform(0.3, 0.7) if rng.random() < 0.85 else rng.uniform(0.7, 1.3))
     picture *= log_uniform(rng, 0.08, 0.8) if rng.random() < 0.8 else rng.uniform(0.8, 1.5)
+    if rng.random() < 0.06:  # flicker or moire
+        wave = np.complex64(log_uniform(rng, 0.4, 2.5) * np.exp(1j * rng.choice([0, np.pi / 2, rng.uniform(0, np.pi)])))
+        picture *= 1 + rng.uniform(0.02, 0.12) * np.cos((POINTS * wave).real)
     picture = cv2.pow(np.clip(picture, 1e-4, 1), log_uniform(rng, 0.55, 1.4))
     picture += log_uniform(rng, 0.0005, 0.01) * cut(rng, clutter.grain) + rng.uniform(-0.2, 0.25) * picture.mean() * (
         rng.random() < 0.5

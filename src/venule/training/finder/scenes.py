@@ -16,6 +16,8 @@ from venule.training.finder.views import POINTS, Cut, arm_cut, close_cut, finger
 _WHOLE_STOCK = Placement(complex(*SHAPE[::-1]) / 2, SHAPE[0] / 2)
 _BARE_SHARE = 0.2  # of arms, seen only through an opening or from very near
 _LEAST_BARE = 0.4  # of the picture; smaller skin shows no veins, and cannot be told from a lamp
+# How often a ring or a plaster is worn, under which the outline runs on.
+_BANDED = {Subject.FINGER: 0.2, Subject.ROD: 0.2, Subject.PALM: 0.06, Subject.DORSAL: 0.06}
 _ROOM_SHARE = 0.04  # of all pictures, which show a rig with nothing in it
 _OWN_GROUND = {Subject.EMPTY: 1, Subject.ROD: 0.5, Subject.SLAB: 0.5}  # how often the stock's ground is kept
 _SQUARE = (np.linspace(-0.4, 0.4, 5) + 1j * np.linspace(-0.4, 0.4, 5)[:, None]).ravel()
@@ -68,6 +70,8 @@ class Scenes:
         if rng.random() < 0.08:  # glints
             light += np.float32(rng.uniform(0.5, 2)) * (cut(rng, clutter.grain) * cut(rng, clutter.mottle) > 1.5)
         scene = behind + body * (image * cv2.exp(light) - behind)
+        if not is_empty and rng.random() < _BANDED.get(subject, 0):
+            scene = rigs.banded(rng, clutter, scene, body, Placement(centre, up), is_finger=not is_arm)
         clear = self._opening(rng, view, Placement(centre, up), is_bare, x, y)
         if clear is not None:
             scene = rigs.behind_wall(rng, clutter, scene, clear, x, y)

@@ -8,8 +8,8 @@ from typing import NamedTuple, Self, TypeVar
 import cv2
 import numpy as np
 
-from venule.gallery.cameras.imprint import Imprint, Sheet, blur
-from venule.regions import Region
+from venule.regions.imprint import Imprint, Sheet, blur
+from venule.regions.region import Region
 
 Key = TypeVar("Key")
 

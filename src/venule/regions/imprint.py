@@ -7,7 +7,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from venule.regions import Region
+from venule.regions.region import Region
 
 _FINE = 0.7, 2.5  # region pixels: between the sensor's grain and the lighting
 _RIM = np.ones((5, 5), np.uint8)  # filters ring at the mask's border
