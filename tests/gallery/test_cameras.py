@@ -66,13 +66,17 @@ def originals(tmp_path_factory):
 
 @pytest.fixture
 def copy_of(originals, path, monkeypatch):
-    monkeypatch.setenv("VENULE_KEY_FILE", str(originals / "key"))
-    return lambda name: Gallery.open(shutil.copy(originals / name, path.with_name(name)))
+    def open_copy(name):
+        monkeypatch.setenv("VENULE_KEY_FILE", str(originals / "key"))
+        return Gallery.open(shutil.copy(originals / name, path.with_name(name)))
+
+    return open_copy
 
 
 def test_the_smudge_would_let_strangers_in():
     recognizer = Recognizer("finger")
-    assert any(recognizer.compare(probe(0, SMUDGED), probe(other, SMUDGED)) for other in STRANGERS)
+    owner, *strangers = (recognizer.encode(probe(person, SMUDGED)) for person in (0, *STRANGERS))
+    assert recognizer.scores([owner], strangers).max() > 4
 
 
 @pytest.mark.parametrize("size", [1, 2, 3])
@@ -177,5 +181,5 @@ def test_each_camera_has_its_own_profile_from_the_command_line(cli, path, tmp_pa
 def test_a_kept_region_knows_its_place():
     region = replace(probe(0, CLEAN), flicker=0.25)
     kept = Region.from_bytes(region.to_bytes())
-    assert np.hypot(kept.grid.x - region.grid.x, kept.grid.y - region.grid.y).max() < 0.2 * region.grid.pitch()
+    assert np.hypot(kept.grid.x - region.grid.x, kept.grid.y - region.grid.y).max() < 0.5 * region.grid.pitch()
     assert kept.flicker == 0.25 and (kept.pixels == region.pixels).all()

@@ -20,7 +20,7 @@ REGION_VERSIONS = {Site.FINGER: 1, Site.PALM: 1, Site.DORSAL: 1, Site.WRIST: 1}
 SHAPES = {Site.FINGER: (64, 160), Site.PALM: (96, 96), Site.DORSAL: (96, 96), Site.WRIST: (96, 96)}
 
 _HEADER = struct.Struct("<8sB?HH")
-_NODES = 17  # a side; grids are so smooth that these place every pixel to within a tenth of its size
+_NODES = 17  # a side; grids are so smooth that these place every pixel to within half of its size
 
 
 @dataclass(frozen=True, eq=False)
