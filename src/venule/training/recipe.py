@@ -70,7 +70,7 @@ class LocalCodeRecipe(_Settings):
 
 
 class FinderRecipe(_Settings):
-    frames: Annotated[int, Field(ge=20)]  # synthetic bodies and objects, each of which is used in many scenes
+    frames: Annotated[int, Field(ge=24)]  # synthetic bodies and objects, each of which is used in many scenes
     batch: Annotated[int, Field(ge=2)]  # scenes a step, in each process
     schedule: StepSchedule
 

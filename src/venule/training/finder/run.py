@@ -14,7 +14,7 @@ from venule.training.export import to_onnx
 from venule.training.finder.clutter import Clutter
 from venule.training.finder.network import Chances
 from venule.training.finder.scenes import Scenes
-from venule.training.finder.stock import render_stock
+from venule.training.finder.stock import ROTA, render_stock
 from venule.training.finder.task import FinderTask
 from venule.training.loop import Epoch, fit, make_accelerator
 from venule.training.recipe import FinderRecipe
@@ -30,7 +30,7 @@ def train_finder(recipe: FinderRecipe, out: Path, seed: int = 0, progress: Progr
     check_writable(out)
     name = hashlib.sha256(repr((recipe, seed)).encode()).hexdigest()[:8]
     checkpoint, accelerator = out.with_name(f"{out.name}.{name}.safetensors"), make_accelerator(recipe.schedule)
-    spare = range(recipe.frames, recipe.frames + max(round(recipe.frames * _HELD_OUT), 1))
+    spare = range(recipe.frames, recipe.frames + max(round(recipe.frames * _HELD_OUT), len(ROTA)))
     training, validation = _scenes(range(recipe.frames), seed, progress), _scenes(spare, seed, no_progress)
     torch.manual_seed(seed)
     task = FinderTask(training, validation, recipe.batch, recipe.schedule.steps)

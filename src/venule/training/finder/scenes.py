@@ -18,6 +18,7 @@ _BARE_SHARE = 0.2  # of arms, seen only through an opening or from very near
 _LEAST_BARE = 0.4  # of the picture; smaller skin shows no veins, and cannot be told from a lamp
 # How often a ring or a plaster is worn, under which the outline runs on.
 _BANDED = {Subject.FINGER: 0.2, Subject.ROD: 0.2, Subject.PALM: 0.06, Subject.DORSAL: 0.06}
+_BEFORE_AN_EMPTY_SCENE = 0.25
 _ROOM_SHARE = 0.04  # of all pictures, which show a rig with nothing in it
 _OWN_GROUND = {Subject.EMPTY: 1, Subject.ROD: 0.5, Subject.SLAB: 0.5}  # how often the stock's ground is kept
 _SQUARE = (np.linspace(-0.4, 0.4, 5) + 1j * np.linspace(-0.4, 0.4, 5)[:, None]).ravel()
@@ -40,6 +41,7 @@ class Scenes:
     def __init__(self, stock: Stock, clutter: Clutter) -> None:
         self._stock, self._clutter = stock._replace(layers=np.empty(0)), clutter
         self._pyramids = [_pyramid(layers) for layers in stock.layers]
+        self._empties = np.flatnonzero(stock.subjects == Subject.EMPTY)
 
     def draw(self, rng: np.random.Generator) -> Scene:
         stock, clutter, index = self._stock, self._clutter, rng.integers(len(self._pyramids))
@@ -59,6 +61,8 @@ class Scenes:
 
         image /= cv2.mean(image, (skin > 0.5).view(np.uint8) if skin.any() else None)[0] + 0.02
         behind = rigs.ground(rng, clutter, x, y, housed=subject in (Subject.FINGER, Subject.ROD))
+        if subject != Subject.EMPTY and rng.random() < _BEFORE_AN_EMPTY_SCENE:
+            behind = self._empty_scene(rng, behind)
         behind = rigs.beside(rng, behind, body, abs(up))
         if rng.random() < _OWN_GROUND.get(subject, 0.2):
             behind += reached * (image - behind)
@@ -95,6 +99,11 @@ class Scenes:
             sights, squares = _arm_answers(view, *squares, subject, skin, (1 - body) * visible, stock.fists[index])
         skin = cv2.resize(skin, (MAP_SIDE, MAP_SIDE), interpolation=cv2.INTER_AREA)
         return Scene(picture, sights, skin, valleys.astype(np.complex64), np.array(squares, np.complex64))
+
+    def _empty_scene(self, rng: np.random.Generator, beyond: np.ndarray) -> np.ndarray:
+        """As a ground. Were these never behind a body, their look alone would say that nobody is there."""
+        image, _, _, reached = plain_cut(rng, SHAPE).layers(self._pyramids[rng.choice(self._empties)])
+        return beyond + reached * (image * np.float32(log_uniform(rng, 0.05, 1.1) / (image.mean() + 0.01)) - beyond)
 
     def _opening(
         self, rng: np.random.Generator, view: Cut, square: Placement, is_bare: bool, x: np.ndarray, y: np.ndarray

@@ -43,7 +43,7 @@ _SHARES = {
     Subject.SLAB: 1,
     Subject.EMPTY: 3,
 }
-_ROTA = [subject for subject, share in _SHARES.items() for _ in range(share)]
+ROTA = [subject for subject, share in _SHARES.items() for _ in range(share)]
 
 
 class Stock(NamedTuple):
@@ -68,7 +68,7 @@ def render_stock(numbers: range, seed: int, progress: Progress) -> Stock:
 
 
 def _entry(number: int, seed: int) -> tuple[object, ...]:
-    rng, subject = np.random.default_rng([seed, number]), _ROTA[number % len(_ROTA)]
+    rng, subject = np.random.default_rng([seed, number]), ROTA[number % len(ROTA)]
     camera = int(rng.integers(10**6, 2**31))  # tests and benchmarks use small seeds
     if subject is Subject.EMPTY and rng.random() < 0.65:
         rig = rng.choice([RigKind.ORDINARY, RigKind.VARIED])

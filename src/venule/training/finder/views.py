@@ -92,9 +92,9 @@ def close_cut(rng: np.random.Generator, square: Placement, span: float) -> Cut:
 
 
 def plain_cut(rng: np.random.Generator, shape: tuple[int, int]) -> Cut:
-    """Most of a stock frame, as its own camera saw it."""
-    middle, axis = Placement(complex(*shape[::-1]) / 2, shape[1]), 1j ** int(rng.integers(4))
-    return Cut(_weights(rng, middle, 0, rng.uniform(0.7, 0.95), axis, 0), _MIDDLE, SIDE * complex(1, 0.75), axis)
+    """Much of a stock frame, square to it."""
+    middle, up = Placement(complex(*shape[::-1]) / 2, shape[1]), 1j ** int(rng.integers(4))
+    return _whole_frame(rng, _weights(rng, middle, 0, rng.uniform(0.55, 0.85), up, 0.03))
 
 
 def _whole_frame(rng: np.random.Generator, weights: np.ndarray) -> Cut:
