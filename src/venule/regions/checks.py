@@ -21,6 +21,10 @@ _LEAST_SHARPNESS = 0.0075
 _SURELY_SHARP = 0.013  # the softest real images have this; below it, the outline is looked at
 _MOST_BLUR = 3.0  # region pixels, as the sigma of a Gaussian; about the width of a vein
 _MOST_STRAIGHTNESS = 0.6
+# Where the finder is less certain of a body than these, the contrasts must also be those of clean skin.
+_CERTAIN, _PROBABLE = 0.95, 0.6
+_MOST_HOLLOWNESS = 2.4  # how far the scale of veins falls below its neighbours; a wall has about 4, and skin under 2.3
+_MOST_BUSYNESS = 0.78  # see `Signal.busyness`
 
 _POLYNOMIALS = np.linalg.qr(np.vander(np.linspace(-1, 1, 32), 9))[0]
 _SMOOTHER = (_POLYNOMIALS @ _POLYNOMIALS.T).astype(np.float32)  # fits a surface to a thumbnail, from either side
@@ -85,7 +89,10 @@ def check_veins(region: Region, frame: np.ndarray) -> None:
         raise UnusableImage(Reason.OUT_OF_FOCUS, Flaw.OUT_OF_FOCUS.advice)
     if not is_clear:
         raise UnusableImage(Reason.NO_PATTERN, "no veins stand out from the noise")
-    if signal.straightness > _MOST_STRAIGHTNESS:
+    certainty = region.grid.certainty if region.grid else 1
+    if certainty < _CERTAIN and signal.noisiness > _MOST_HOLLOWNESS * signal.busyness:
+        raise UnusableImage(Reason.NO_PATTERN, "only shading and noise show, and no veins")
+    if signal.straightness > _MOST_STRAIGHTNESS or (certainty < _PROBABLE and signal.busyness > _MOST_BUSYNESS):
         raise UnusableImage(Reason.NO_PATTERN, Flaw.NOT_SKIN.advice)
 
 

@@ -1,5 +1,6 @@
 """Where in a frame a site's region lies. A network says what is in view and about where; the image says exactly."""
 
+import math
 from itertools import islice
 from typing import NamedTuple
 
@@ -15,9 +16,11 @@ from venule.regions.valleys import settled_on_valleys
 from venule.regions.wrist import unwrap_wrist
 from venule.sites import Site
 
-# Chances, from the network's sights. Real frames are less like its training than empty scenes are, so the bars are low.
-_LEAST_FINGER, _LEAST_BARE_SKIN = 0.2, 0.4
-_SURELY = 0.9  # that the image shows something else than was asked for
+# Chances, from the network's sights. Real frames are less like its training than empty scenes are, so the bars are low,
+# and `check_veins` asks more of a region for which they were only just passed.
+_LEAST_FINGER, _LEAST_ARM, _LEAST_BARE_SKIN = 0.1, 0.12, 0.3
+_SURELY = 0.95  # that the image shows something else than was asked for
+_FIST = 0.6  # both looks' chances multiplied; an open hand whose fingers lie in the dark reaches about 0.3
 _LIKELY = 0.5  # enough to name that in a refusal
 # Confidences in a square. A good placement has about 0.65, and one on a sleeve or on clutter under 0.2.
 _LEAST_CONFIDENCE, _ENOUGH_CONFIDENCE = 0.12, 0.4
@@ -26,6 +29,7 @@ _MOST_PLACES, _MOST_LOOKS = 3, 3  # that are tried, and at each
 _SETTLED = 0.25  # of a square's width; a look that moves it less than this was well enough aimed
 _SMALL_OPENING = 0.4  # of the frame; bare skin that is smaller is looked at again,
 _OPENING_SPAN = 1.7  # in a look this many times as wide
+_LEAST_WIDTH = 20  # pixels of the frame, across a region; anything smaller shows no veins
 _CLEAR_EDGES = 0.3  # the mean trust in a limb's edges at which they are not just shading at a crop's border
 
 _MISSING = {
@@ -40,13 +44,17 @@ class _Find(NamedTuple):
     look: Look
     square: Placement
     confidence: float
+    certainty: float
+
+    def marked(self, grid: Grid) -> Grid:
+        return grid._replace(confidence=self.confidence, certainty=self.certainty)
 
 
 def locate(grey: np.ndarray, site: Site) -> Grid:
     frame = Frame(grey)
     first = Look(frame, frame.whole)
     grid = _on_finger(first) if site is Site.FINGER else _on_arm(first, site)
-    if grid is None:
+    if grid is None or grid.pitch() * len(grid.x) < _LEAST_WIDTH:
         raise UnusableImage(Reason.NO_REGION, _MISSING[site] + _instead(first, site))
     return grid
 
@@ -69,30 +77,30 @@ def _on_finger(first: Look) -> Grid | None:
     if not (finger := finger and finger.from_nearer()):
         return None
     sights = finger.look.sights
-    if sights[Sight.FINGER] < _LEAST_FINGER or sights[Sight.THING] > _SURELY:
+    certainty = math.sqrt(first.sights[Sight.FINGER] * sights[Sight.FINGER])
+    if certainty < _LEAST_FINGER or sights[Sight.THING] > _SURELY:
         return None
     grid = finger.unwrapped(SHAPES[Site.FINGER])
-    return grid and grid._replace(confidence=sights[Sight.FINGER])
+    return grid and grid._replace(certainty=certainty)
 
 
 def _on_arm(first: Look, site: Site) -> Grid | None:
     part, shape = Sight.WRIST if site is Site.WRIST else Sight.HAND, SHAPES[site]
     find = _best_place(first, part)
-    bare = None if find and find.confidence >= _ENOUGH_CONFIDENCE else _bare_skin(first)
-    if bare and not (find and find.look.sights[part] > bare.confidence):
-        return square_grid(bare.look, bare.square, shape)._replace(confidence=bare.confidence)
+    bare = None if find and min(find.confidence / _ENOUGH_CONFIDENCE, find.certainty / _LIKELY) >= 1 else _bare(first)
+    if bare and not (find and find.certainty > first.sights[Sight.BARE_SKIN]):
+        return bare.marked(square_grid(bare.look, bare.square, shape))
     if not find:
         return None
-    look, square, confidence = find
+    look, square = find.look, find.square
     if site is Site.WRIST:
         grid = unwrap_wrist(look, square, shape)
-        return grid and grid._replace(confidence=confidence)
-    if site is Site.PALM and look.sights[Sight.FIST] > _SURELY and first.sights[Sight.FIST] > _LIKELY:
+        return grid and find.marked(grid)
+    if site is Site.PALM and look.sights[Sight.FIST] * first.sights[Sight.FIST] > _FIST:
         return None
     if look.sights[Sight.FIST] < _LIKELY:
         square = settled_on_valleys(look, square)
-    square = dorsal_square(square) if site is Site.DORSAL else square
-    return square_grid(look, square, shape)._replace(confidence=confidence)
+    return find.marked(square_grid(look, dorsal_square(square) if site is Site.DORSAL else square, shape))
 
 
 def _best_place(first: Look, part: Sight) -> _Find | None:
@@ -101,35 +109,37 @@ def _best_place(first: Look, part: Sight) -> _Find | None:
     for vote in islice(first.votes(part), _MOST_PLACES):
         if vote.weight < _LEAST_VOTE:
             break
-        finds.append(_from_nearer(first.frame, vote, part))
+        finds.append(_from_nearer(first, vote, part))
         if finds[-1].confidence >= _ENOUGH_CONFIDENCE:
             break
     best = max(finds, key=lambda find: find.confidence, default=None)
-    return best if best and best.confidence >= _LEAST_CONFIDENCE else None
+    return best if best and best.confidence >= _LEAST_CONFIDENCE and best.certainty >= _LEAST_ARM else None
 
 
-def _from_nearer(frame: Frame, vote: Vote, part: Sight) -> _Find:
+def _from_nearer(first: Look, vote: Vote, part: Sight) -> _Find:
     """Centred and upright, which is how the network places a square best."""
     for _ in range(_MOST_LOOKS):
         aim = vote.square
-        look = Look(frame, aim.scaled(WRIST_SPAN if part is Sight.WRIST else HAND_SPAN))
+        look = Look(first.frame, aim.scaled(WRIST_SPAN if part is Sight.WRIST else HAND_SPAN))
         vote = next(look.votes(part))
         moved = abs(vote.square.centre - aim.centre) + abs(vote.square.up - aim.up)
         if moved < _SETTLED * abs(aim.up) or vote.weight < _LEAST_VOTE:
             break
-    return _Find(look, vote.square, vote.weight * min(look.sights[part] / _LIKELY, 1))
+    chance = look.sights[part]
+    return _Find(look, vote.square, vote.weight * min(chance / _LIKELY, 1), math.sqrt(first.sights[part] * chance))
 
 
-def _bare_skin(look: Look) -> _Find | None:
+def _bare(first: Look) -> _Find | None:
     """Skin with no outline of its own: behind a window, in a hole, or filling the frame."""
-    square = bare_square(look)
+    look, square = first, bare_square(first)
     if square and abs(square.up) < _SMALL_OPENING * abs(look.square.up):
         look = Look(look.frame, square.scaled(_OPENING_SPAN))
         square = bare_square(look)
-    chance = look.sights[Sight.BARE_SKIN]
-    return (
-        _Find(look, square, chance) if square and chance >= max(_LEAST_BARE_SKIN, look.sights[Sight.FINGER]) else None
-    )
+    if not square or first.sights[Sight.FINGER] > max(first.sights[Sight.BARE_SKIN], _LIKELY):
+        return None
+    # Faint veins show best in a look at the skin alone, without the wall's contrast.
+    certainty = math.sqrt(look.sights[Sight.BARE_SKIN] * Look(look.frame, square).sights[Sight.BARE_SKIN])
+    return _Find(look, square, certainty, certainty) if certainty >= _LEAST_BARE_SKIN else None
 
 
 def _instead(look: Look, site: Site) -> str:

@@ -12,7 +12,8 @@ class Grid(NamedTuple):
     x: np.ndarray
     y: np.ndarray
     on_skin: np.ndarray
-    confidence: float = 1.0  # from 0 to 1; under a half, the region may well lie on the wrong part
+    confidence: float = 1.0  # the finder's, that the region lies where it should
+    certainty: float = 1.0  # and that it lies on a body at all
 
     @classmethod
     def through(cls, affine: np.ndarray, x: np.ndarray, y: np.ndarray, on_skin: np.ndarray) -> Self:
