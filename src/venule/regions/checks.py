@@ -23,7 +23,7 @@ _MOST_BLUR = 3.0  # region pixels, as the sigma of a Gaussian; about the width o
 _MOST_STRAIGHTNESS = 0.6
 # Where the finder is less certain of a body than these, the contrasts must also be those of clean skin.
 _CERTAIN, _PROBABLE = 0.95, 0.6
-_MOST_HOLLOWNESS = 2.4  # how far the scale of veins falls below its neighbours; a wall has about 4, and skin under 2.3
+_MOST_HOLLOWNESS = 2.1  # how far the scale of veins falls below its neighbours; a wall has about 4, and skin about 1.2
 _MOST_BUSYNESS = 0.78  # see `Signal.busyness`
 
 _POLYNOMIALS = np.linalg.qr(np.vander(np.linspace(-1, 1, 32), 9))[0]

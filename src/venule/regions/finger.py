@@ -61,9 +61,7 @@ class Finger(NamedTuple):
         axes = Axes(self.centre - step * complex(shape[1] - 1, shape[0] - 1) / 2, step)
         return trace_edges(self.look.frame, axes, self.look.laid(self.look.main_skin, axes, shape))
 
-    def unwrapped(self, shape: tuple[int, int]) -> Grid | None:
-        if not (edges := self.edges()):
-            return None
+    def unwrapped(self, edges: Edges, shape: tuple[int, int]) -> Grid:
         room = _room(self.look, edges)
         # The width follows the finger's distance but also its roll; the frame's length follows neither. Their
         # geometric mean halves both errors, and leaves the matcher a stretch that it can absorb.

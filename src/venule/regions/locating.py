@@ -18,19 +18,22 @@ from venule.sites import Site
 
 # Chances, from the network's sights. Real frames are less like its training than empty scenes are, so the bars are low,
 # and `check_veins` asks more of a region for which they were only just passed.
-_LEAST_FINGER, _LEAST_ARM, _LEAST_BARE_SKIN = 0.1, 0.12, 0.3
+_LEAST_FINGER, _LEAST_ARM, _LEAST_BARE_SKIN = 0.3, 0.2, 0.3
+_LEAST_WITHOUT_EDGES = 0.85  # for a finger that overflows the frame, since a bare wall looks much the same
 _SURELY = 0.95  # that the image shows something else than was asked for
 _FIST = 0.6  # both looks' chances multiplied; an open hand whose fingers lie in the dark reaches about 0.3
 _LIKELY = 0.5  # enough to name that in a refusal
-# Confidences in a square. A good placement has about 0.65, and one on a sleeve or on clutter under 0.2.
+# Confidences in a square. A good placement has about 0.75, and one on clutter seldom 0.4.
 _LEAST_CONFIDENCE, _ENOUGH_CONFIDENCE = 0.12, 0.4
+_RIVAL = 0.4  # of the best vote
 _LEAST_VOTE = 0.01  # a lighter vote of the first look is not worth a closer one
 _MOST_PLACES, _MOST_LOOKS = 3, 3  # that are tried, and at each
 _SETTLED = 0.25  # of a square's width; a look that moves it less than this was well enough aimed
+_SPANS = {Sight.HAND: HAND_SPAN, Sight.WRIST: WRIST_SPAN}
 _SMALL_OPENING = 0.4  # of the frame; bare skin that is smaller is looked at again,
 _OPENING_SPAN = 1.7  # in a look this many times as wide
 _LEAST_WIDTH = 20  # pixels of the frame, across a region; anything smaller shows no veins
-_CLEAR_EDGES = 0.3  # the mean trust in a limb's edges at which they are not just shading at a crop's border
+_CLEAR_EDGES = 0.3  # the mean trust in a limb's edges at which they are more than shading
 
 _MISSING = {
     Site.FINGER: "no finger is in view",
@@ -77,11 +80,12 @@ def _on_finger(first: Look) -> Grid | None:
     if not (finger := finger and finger.from_nearer()):
         return None
     sights = finger.look.sights
-    certainty = math.sqrt(first.sights[Sight.FINGER] * sights[Sight.FINGER])
-    if certainty < _LEAST_FINGER or sights[Sight.THING] > _SURELY:
+    certainty = math.sqrt(first.sights[Sight.FINGER] * sights[Sight.FINGER]) * (1 - sights[Sight.THING] ** 2)
+    if certainty < _LEAST_FINGER or not (edges := finger.edges()):
         return None
-    grid = finger.unwrapped(SHAPES[Site.FINGER])
-    return grid and grid._replace(certainty=certainty)
+    if edges.trust.mean() < _CLEAR_EDGES and certainty < _LEAST_WITHOUT_EDGES:
+        return None
+    return finger.unwrapped(edges, SHAPES[Site.FINGER])._replace(certainty=certainty)
 
 
 def _on_arm(first: Look, site: Site) -> Grid | None:
@@ -98,21 +102,21 @@ def _on_arm(first: Look, site: Site) -> Grid | None:
         return grid and find.marked(grid)
     if site is Site.PALM and look.sights[Sight.FIST] * first.sights[Sight.FIST] > _FIST:
         return None
-    if look.sights[Sight.FIST] < _LIKELY:
-        square = settled_on_valleys(look, square)
-    return find.marked(square_grid(look, dorsal_square(square) if site is Site.DORSAL else square, shape))
+    if not (is_fist := look.sights[Sight.FIST] > _LIKELY):
+        square = settled_on_valleys(look, square) or square
+    return find.marked(square_grid(look, dorsal_square(square, is_fist) if site is Site.DORSAL else square, shape))
 
 
 def _best_place(first: Look, part: Sight) -> _Find | None:
-    """Where the first look's likeliest place does not bear a closer one, its next places are tried too."""
-    finds = []
+    """The first look's next places are tried too, if they rival its best or that does not bear a closer look."""
+    best, best_merit, best_vote = None, 0.0, 0.0
     for vote in islice(first.votes(part), _MOST_PLACES):
-        if vote.weight < _LEAST_VOTE:
+        is_settled = best and best.confidence >= _ENOUGH_CONFIDENCE and vote.weight < _RIVAL * best_vote
+        if is_settled or vote.weight < _LEAST_VOTE:
             break
-        finds.append(_from_nearer(first, vote, part))
-        if finds[-1].confidence >= _ENOUGH_CONFIDENCE:
-            break
-    best = max(finds, key=lambda find: find.confidence, default=None)
+        find = _from_nearer(first, vote, part)
+        if (merit := find.confidence * math.sqrt(vote.weight)) > best_merit:
+            best, best_merit, best_vote = find, merit, vote.weight
     return best if best and best.confidence >= _LEAST_CONFIDENCE and best.certainty >= _LEAST_ARM else None
 
 
@@ -120,13 +124,17 @@ def _from_nearer(first: Look, vote: Vote, part: Sight) -> _Find:
     """Centred and upright, which is how the network places a square best."""
     for _ in range(_MOST_LOOKS):
         aim = vote.square
-        look = Look(first.frame, aim.scaled(WRIST_SPAN if part is Sight.WRIST else HAND_SPAN))
+        look = Look(first.frame, aim.scaled(_SPANS[part]))
         vote = next(look.votes(part))
-        moved = abs(vote.square.centre - aim.centre) + abs(vote.square.up - aim.up)
-        if moved < _SETTLED * abs(aim.up) or vote.weight < _LEAST_VOTE:
+        if _distance(vote.square, aim) < _SETTLED or vote.weight < _LEAST_VOTE:
             break
     chance = look.sights[part]
     return _Find(look, vote.square, vote.weight * min(chance / _LIKELY, 1), math.sqrt(first.sights[part] * chance))
+
+
+def _distance(square: Placement, other: Placement) -> float:
+    """In widths of the other."""
+    return (abs(square.centre - other.centre) + abs(square.up - other.up)) / abs(other.up)
 
 
 def _bare(first: Look) -> _Find | None:

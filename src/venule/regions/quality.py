@@ -13,9 +13,9 @@ _HALF_SHARP = 0.008  # see `Signal.sharpness`
 _HALF_GRAINY = 20.0  # the grain over the pattern; matching hardly suffers from grain alone
 _HALF_DARK = 2.0  # grey levels
 _HALF_BUSY = 1.25
-# For a finger, and elsewhere. Real fingers have a noisiness of up to 0.9, and thermal pictures of them 1.05 or more;
+# For a finger, and elsewhere. Real fingers have a noisiness of up to 0.9, and thermal pictures of them about 1;
 # a hand's fine lines raise it without harm. The straightest real fingers have 0.2, and the backs of hands 0.3.
-_HALF_NOISY = 0.97, 1.12
+_HALF_NOISY = 0.92, 1.12
 _HALF_STRAIGHT = 0.36, 0.5
 _COVER_POWER = 0.5  # half of a finger is still enough to enrol
 _GOOD = 0.5  # a quality from here on needs no advice

@@ -9,11 +9,14 @@ from venule.regions.looks import MAP_SIDE, Look, Placement
 from venule.regions.sampling import Grid
 
 DORSAL_SIDE, DORSAL_SETBACK = 1.16, 0.16  # in palm squares: away from the knuckles, which look alike on every hand
+# Real fists show more of their fingers than synthetic ones, which draws the network's square towards the knuckles.
+_FIST_SIDE, _FIST_SETBACK = 0.97, 0.095
 _OF_OPENING = 0.85  # the side of a square on bare skin, to that of a square as large as all the skin in view
 
 
-def dorsal_square(palm: Placement) -> Placement:
-    return palm.moved(-DORSAL_SETBACK).scaled(DORSAL_SIDE)
+def dorsal_square(palm: Placement, is_fist: bool) -> Placement:
+    square = palm.moved(-DORSAL_SETBACK).scaled(DORSAL_SIDE)
+    return square.scaled(_FIST_SIDE).moved(-_FIST_SETBACK) if is_fist else square
 
 
 def bare_square(look: Look) -> Placement | None:

@@ -43,7 +43,7 @@ class CellLayout(NamedTuple):
         return self.shape, self.pool, self.fine_grids, self.odd_bits, self.lags
 
 
-# These were chosen on the benchmark sets. The gates let about one pair of strangers in six through to step 3.
+# These were chosen on the benchmark sets. Lower gates would find a few more mates, and cost time on every stranger.
 _PALM = CellLayout(
     shape=(48, 48),
     pool=(2, 2),
