@@ -15,6 +15,7 @@ _REVERSED = 0.4  # the worth of a step the wrong way: light leaks around a finge
 _DARK_LIMB = 0.7  # a limb is seldom darker than its ground
 _REACH = 0.15  # of the limb's width: how far from the network's edge the true one is looked for
 _PULL = 0.15  # what the network's edge is worth where the image shows none
+_OUTWEIGHS_CUT = 0.4  # where the network sees skin up to the frame's border, a fainter edge than this is only shading
 _LEAST_COLUMNS = 16
 _LEAST_WIDTH = 0.3  # of the usual width; a column with less skin is beyond the limb's end, or covered
 
@@ -84,6 +85,9 @@ def _snapped(slope: np.ndarray, inside: np.ndarray, start: int, rough: np.ndarra
             rows[edge, x] = y + (below - above) / (above + below + slope[y, column] ** 2 + 1e-6)
             is_seen = inside[max(y - 2, 0), column] and inside[min(y + 2, height - 1), column]
             trust[edge, x] = _clarity(slope[y, column]) * is_seen
+            beyond = min(max(int(rough[edge, x] + 0.5) + 4 * edge - 2, 0), height - 1)
+            if not inside[beyond, column] and trust[edge, x] < _OUTWEIGHS_CUT:
+                rows[edge, x], trust[edge, x] = rough[edge, x], 0
     return rows, trust
 
 

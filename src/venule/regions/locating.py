@@ -80,11 +80,13 @@ def _on_finger(first: Look) -> Grid | None:
     if not (finger := finger and finger.from_nearer()):
         return None
     sights = finger.look.sights
-    certainty = math.sqrt(first.sights[Sight.FINGER] * sights[Sight.FINGER]) * (1 - sights[Sight.THING] ** 2)
+    certainty = math.sqrt(first.sights[Sight.FINGER] * sights[Sight.FINGER])
     if certainty < _LEAST_FINGER or not (edges := finger.edges()):
         return None
     if edges.trust.mean() < _CLEAR_EDGES and certainty < _LEAST_WITHOUT_EDGES:
         return None
+    # A real finger whose ends are hidden looks like a rod too, so that is only a doubt.
+    certainty *= 1 - sights[Sight.THING] ** 2
     return finger.unwrapped(edges, SHAPES[Site.FINGER])._replace(certainty=certainty)
 
 
