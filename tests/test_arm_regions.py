@@ -9,7 +9,6 @@ from PIL import Image
 
 import venule
 from venule.datasets.synthetic import Studio
-from venule.datasets.synthetic.sensor import expose
 from venule.evaluation import ErrorRates
 
 SCENES = [("wrist", False), ("wrist", True), ("dorsal", False), ("dorsal", True)]
@@ -108,12 +107,11 @@ def test_a_forearm_is_not_the_back_of_a_hand():
     assert reason_for("dorsal", np.where(frame.skin_x > -90, 5, frame.image)) == "no-region"
 
 
-@pytest.mark.parametrize("site", ["finger", "dorsal", "wrist"])
+@pytest.mark.parametrize("site", ["finger", "palm", "dorsal", "wrist"])
 def test_empty_scenes_are_nearly_always_refused(site):
-    sensors = [Studio(site, seed).sensor for seed in range(30)]
-    reasons = [reason_for(site, expose(np.random.default_rng(0), sensor, sensor.ground, 1.0)) for sensor in sensors]
-    assert reasons.count(None) <= 3
-    assert set(reasons) <= {None, "no-region", "no-pattern", "blank", "noise", "saturated"}
+    reasons = [reason_for(site, Studio(site, seed).empty()) for seed in range(30)]
+    assert reasons.count(None) <= 2
+    assert set(reasons) <= {None, "no-region", "no-pattern", "blank", "noise", "saturated", "too-dark", "out-of-focus"}
 
 
 def test_real_fists(real_images):

@@ -80,9 +80,7 @@ def test_the_wrong_site_is_told_the_right_one(shown, fist, named, advice):
         venule.Recognizer(named).encode(frame.image)
 
 
-@pytest.mark.parametrize(
-    ("name", "site"), [("tight-fingers", "finger"), ("short-fingers", "palm"), ("window", "palm")]
-)
+@pytest.mark.parametrize(("name", "site"), [("tight-fingers", "finger"), ("short-fingers", "palm"), ("window", "palm")])
 def test_real_rigs_tell_owners_from_strangers(real_images, name, site):
     identities = list(real_images(f"rigs/{name}").values())
     paths = [path for own in identities for path in own]

@@ -14,7 +14,8 @@ def test_the_recipe_learns_and_writes_a_network_like_the_shipped_one(cli, tmp_pa
     assert [path.name for path in tmp_path.iterdir()] == ["finder.onnx"]
     picture = np.ones((1, 2, 96, 96), np.float32)
     trained, shipped = (
-        onnxruntime.InferenceSession(path).run(None, {"regions": picture}) for path in (tmp_path / "finder.onnx", WEIGHTS)
+        onnxruntime.InferenceSession(path).run(None, {"regions": picture})
+        for path in (tmp_path / "finder.onnx", WEIGHTS)
     )
     assert [output.shape for output in trained] == [output.shape for output in shipped]
 

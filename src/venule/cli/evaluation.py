@@ -91,7 +91,7 @@ def evaluate(
     from venule.evaluation.score_files import is_score_file
 
     if data and is_score_file(data):
-        data, scores = None, [data, *(scores or [])]
+        scores, data = [data, *(scores or [])], None
     if bool(genuine) != bool(impostor):
         raise InvalidArgument("--genuine and --impostor go together")
     if not data and any((layout, images, include, exclude, split)):

@@ -13,7 +13,6 @@ from venule.datasets import Dataset, Sample
 from venule.datasets.synthetic import Studio
 from venule.errors import DatasetError, UnusableImage
 from venule.evaluation.scoring import checked_similarities, encode_usable
-from venule.images import load_grey
 from venule.models import Calibration, Model
 from venule.models.calibration import LEAST_PAIRS
 from venule.recognizer import Recognizer
@@ -100,9 +99,7 @@ def calibrate_on_synthetic(
             found.append(_strangers(model, stack, people))
         progress("Calibrating", number + 1, len(_DIFFICULTIES))
     return [
-        Calibration.fit(_typical(found), "synthetic")
-        .widened(model.safety_margin)
-        .widened(_SITE_MARGINS.get(model.site, 1))
+        Calibration.fit(_typical(found)).widened(model.safety_margin).widened(_SITE_MARGINS.get(model.site, 1))
         for model, found in zip(models, impostors, strict=True)
     ]
 
@@ -116,7 +113,7 @@ def _typical(sensors: list[np.ndarray]) -> np.ndarray:
 def _encode(models: Sequence[Model], studio: Studio, identity: int) -> list[tuple[object, ...]]:
     """(identity, a code for each model), for each of two frames."""
     try:
-        regions = [find_region(load_grey(image), studio.site) for image in studio.images(identity, 2)]
+        regions = [find_region(image, studio.site) for image in studio.images(identity, 2)]
         return [(identity, *(model.encode(region) for model in models)) for region in regions]
     except UnusableImage:
         return []

@@ -8,6 +8,7 @@ from venule.errors import GalleryError, ModelError, UnusableImage
 from venule.gallery.records import Settings
 from venule.gallery.samples import as_encoded
 from venule.models import Model, ModelSource, load_model, saved
+from venule.models.calibration import SYNTHETIC
 from venule.models.card import ModelCard, read_card
 from venule.recognizer import Recognizer
 from venule.regions import Region
@@ -17,7 +18,6 @@ from venule.storage.contents import Contents, Row
 from venule.storage.model_files import ModelFiles
 
 log = logging.getLogger("venule")
-_SHIPPED = "synthetic"  # the source of every calibration that comes with Venule
 
 
 def upgrade(
@@ -75,7 +75,7 @@ def _present_card(contents: Contents, model_files: ModelFiles) -> ModelCard | No
 def _with_users_calibration(model: Model, present: ModelCard, was_named: bool) -> Model | None:
     """The model to move to, or None to stay. A scale that was fitted to the user's own sensor is never just lost."""
     own = present.calibration
-    if own is None or own.source == _SHIPPED or (model.is_calibrated and model.calibration.source != _SHIPPED):
+    if own is None or own.source == SYNTHETIC or (model.is_calibrated and model.calibration.source != SYNTHETIC):
         return model
     if (model.encoder, model.matcher) == (present.encoder, own.matcher):
         model = copy.copy(model)  # named models are shared

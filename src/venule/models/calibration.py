@@ -8,6 +8,7 @@ import numpy as np
 
 from venule.errors import DatasetError, ModelError
 
+SYNTHETIC = "synthetic"  # the source of every calibration that comes with Venule
 _ERRORS_NEEDED = 30  # a rate counts as measured where this many impostor pairs reach it
 LEAST_PAIRS = 10 * _ERRORS_NEEDED
 _STEP = 0.25
@@ -21,7 +22,7 @@ class Calibration:
     similarities: tuple[float, ...]
     scores: tuple[float, ...]
     measured_to: float  # scores above this are extrapolated
-    source: str = "synthetic"
+    source: str = SYNTHETIC
     matcher: str | None = None  # the `Model.matcher` that it was fitted to; set when a model first takes it
 
     def __post_init__(self) -> None:
@@ -46,7 +47,7 @@ class Calibration:
         return cls(*knots, float(fields["measured_to"]), fields["source"], fields["matcher"])
 
     @classmethod
-    def fit(cls, impostors: np.ndarray, source: str = "synthetic", up_to: float = math.inf) -> Self:
+    def fit(cls, impostors: np.ndarray, source: str = SYNTHETIC, up_to: float = math.inf) -> Self:
         """Follow the impostors' quantiles as far as they are reliable, then go on at the slope of the last decade."""
         measured_to = _STEP * math.floor(min(math.log10(max(impostors.size, 1) / _ERRORS_NEEDED), up_to) / _STEP)
         if measured_to < 1:

@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 
 from venule.errors import ModelError, VenuleError
 from venule.models.base import Model
+from venule.models.calibration import SYNTHETIC
 from venule.models.card import ModelCard, read_card
 from venule.models.settings import fields_from_json
 from venule.sites import Site
@@ -50,9 +51,8 @@ def load_model(source: ModelSource, site: Site) -> Model:
 
 def shipped_encoder(encoder: str, site: Site) -> Model | None:
     """The model, present or retired, that Venule ships with this encoder id."""
-    if retired := [path for path in RETIRED.glob(f"{site}-*.onnx") if path.stem == f"{site}-{encoder}"]:
-        return _shipped_file(retired[0], site)
-    return next((model for name in MODEL_NAMES if (model := _shipped(name, site)).encoder == encoder), None)
+    present = (_shipped(name, site) for name in MODEL_NAMES)
+    return _retired(encoder, site) or next((model for model in present if model.encoder == encoder), None)
 
 
 def build_method(name: str, site: Site) -> Model:
@@ -92,6 +92,11 @@ def _shipped(name: str, site: Site) -> Model:
     return _from_card(ModelCard.from_fields(json.loads((SHIPPED / f"{name}.json").read_bytes())[site]), site)
 
 
+def _retired(encoder: str, site: Site) -> Model | None:
+    paths = (path for path in RETIRED.glob(f"{site}-*.onnx") if path.stem == f"{site}-{encoder}")
+    return next((_shipped_file(path, site) for path in paths), None)
+
+
 @lru_cache
 def _shipped_file(path: Path, site: Site) -> Model:
     return _from_card(read_card(path.read_bytes()), site)
@@ -99,6 +104,11 @@ def _shipped_file(path: Path, site: Site) -> Model:
 
 def _from_card(card: ModelCard, site: Site) -> Model:
     _check_site(card.site, site)
+    # The first default models searched over no turn or scale, which only suited the finder of their day. Their copies
+    # take the wider search and its scale, unless they have a scale of the user's own, which fits the old search alone.
+    has_first_scale = card.own_encoder is None and card.calibration and card.calibration.source == SYNTHETIC
+    if has_first_scale and (widened := _retired(card.encoder, site)):
+        return widened
     kind = _class_of(card)
     try:
         settings = fields_from_json(kind.saved_settings, card.settings)
@@ -132,7 +142,7 @@ def _class_of(card: ModelCard) -> type[Model]:
     )
 
 
-def _subclasses(kind: type) -> Iterator[type[Model]]:
+def _subclasses(kind: type[Any]) -> Iterator[type[Model]]:
     for child in kind.__subclasses__():
         yield child
         yield from _subclasses(child)

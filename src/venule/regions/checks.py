@@ -12,6 +12,7 @@ from venule.regions.locating import shows_outline
 from venule.regions.quality import DIM, is_burnt_out
 from venule.regions.region import Region
 from venule.regions.signal import blur, quantile, slopes
+from venule.sites import Site
 
 _LEAST_SKIN = 0.25  # of the region
 _LEAST_DETAIL = 0.012  # of the image's spread, once a smooth surface is taken out
@@ -23,7 +24,9 @@ _MOST_BLUR = 3.0  # region pixels, as the sigma of a Gaussian; about the width o
 _MOST_STRAIGHTNESS = 0.6
 # Where the finder is less certain of a body than these, the contrasts must also be those of clean skin.
 _CERTAIN, _PROBABLE = 0.95, 0.6
-_MOST_HOLLOWNESS = 2.1  # how far the scale of veins falls below its neighbours; a wall has about 4, and skin about 1.2
+# How far the scale of veins falls below its neighbours, for a finger and elsewhere. A wall has about 4, and skin 1.2;
+# a hand's broad shading and fine lines raise it.
+_MOST_HOLLOWNESS = 2.1, 2.6
 _MOST_BUSYNESS = 0.78  # see `Signal.busyness`
 
 _POLYNOMIALS = np.linalg.qr(np.vander(np.linspace(-1, 1, 32), 9))[0]
@@ -56,8 +59,9 @@ def check_cropped(grey: np.ndarray, is_limb: bool) -> None:
     # The corners of a rotated crop are often filled with black.
     shown = cv2.erode((small > 0).view(np.uint8), np.ones((7, 7), np.uint8)).view(bool)
     rises = slopes(blur(cv2.log(small + np.float32(0.06 * small.max() + 1e-6)), 0.8))
-    typical, steep = quantile(rises, shown, 0.5), quantile(rises, shown, 0.99)
-    dark = np.count_nonzero(shown & (small < 0.2 * quantile(small, shown, 0.98))) / max(np.count_nonzero(shown), 1)
+    ranked = np.sort(rises[shown])
+    typical, steep = (ranked[len(ranked) * share // 100] if len(ranked) else 0 for share in (50, 99))
+    dark = np.count_nonzero(shown & (small < 0.2 * quantile(small, shown, 0.98))) / max(len(ranked), 1)
     has_outline = steep > 7 * typical and (steep > 0.32 or dark > 0.25)
     may_have_edges = steep > max(0.14, 6.5 * typical) or np.count_nonzero(shown) < 0.9 * shown.size
     if has_outline or (may_have_edges and shows_outline(small, is_limb)):
@@ -90,7 +94,7 @@ def check_veins(region: Region, frame: np.ndarray) -> None:
     if not is_clear:
         raise UnusableImage(Reason.NO_PATTERN, "no veins stand out from the noise")
     certainty = region.grid.certainty if region.grid else 1
-    if certainty < _CERTAIN and signal.noisiness > _MOST_HOLLOWNESS * signal.busyness:
+    if certainty < _CERTAIN and signal.noisiness > _MOST_HOLLOWNESS[region.site is not Site.FINGER] * signal.busyness:
         raise UnusableImage(Reason.NO_PATTERN, "only shading and noise show, and no veins")
     if signal.straightness > _MOST_STRAIGHTNESS or (certainty < _PROBABLE and signal.busyness > _MOST_BUSYNESS):
         raise UnusableImage(Reason.NO_PATTERN, Flaw.NOT_SKIN.advice)

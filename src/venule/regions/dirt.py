@@ -87,7 +87,7 @@ class _Fit(NamedTuple):
 def _mean_of(imprints: Sequence[Imprint], blank: Sheet) -> tuple[np.ndarray, np.ndarray]:
     """One person's regions in one picture, so that someone with many samples counts no more than the others."""
     pictures, reached = zip(*(blank.spread(imprint, _unlit(imprint)) for imprint in imprints), strict=True)
-    count = np.sum(reached, axis=0, dtype=np.float32)
+    count = np.array(reached).sum(axis=0, dtype=np.float32)
     return np.sum(pictures, axis=0) / np.maximum(count, 1), count > 0
 
 

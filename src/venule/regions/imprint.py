@@ -68,6 +68,8 @@ class Imprint:
 
     def __init__(self, region: Region) -> None:
         self.region = region
+        self.x: np.ndarray
+        self.y: np.ndarray
         if region.grid is None:  # a ready region is its own frame
             self.y, self.x = np.indices(region.pixels.shape, np.float32)
             self.pitch = 1.0

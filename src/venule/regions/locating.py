@@ -18,21 +18,22 @@ from venule.sites import Site
 
 # Chances, from the network's sights. Real frames are less like its training than empty scenes are, so the bars are low,
 # and `check_veins` asks more of a region for which they were only just passed.
-_LEAST_FINGER, _LEAST_ARM, _LEAST_BARE_SKIN = 0.3, 0.2, 0.3
+_LEAST_FINGER, _LEAST_ARM, _LEAST_BARE_SKIN = 0.3, 0.12, 0.3
 _LEAST_WITHOUT_EDGES = 0.85  # for a finger that overflows the frame, since a bare wall looks much the same
 _SURELY = 0.95  # that the image shows something else than was asked for
 _FIST = 0.6  # both looks' chances multiplied; an open hand whose fingers lie in the dark reaches about 0.3
 _LIKELY = 0.5  # enough to name that in a refusal
 # Confidences in a square. A good placement has about 0.75, and one on clutter seldom 0.4.
-_LEAST_CONFIDENCE, _ENOUGH_CONFIDENCE = 0.12, 0.4
+_LEAST_CONFIDENCE, _ENOUGH_CONFIDENCE = 0.33, 0.45
 _RIVAL = 0.4  # of the best vote
-_LEAST_VOTE = 0.01  # a lighter vote of the first look is not worth a closer one
+_LEAST_VOTE, _WORTH_TURNING = 0.01, 0.1  # votes of the first look that earn a closer one, and turned ones too
 _MOST_PLACES, _MOST_LOOKS = 3, 3  # that are tried, and at each
 _SETTLED = 0.25  # of a square's width; a look that moves it less than this was well enough aimed
 _SPANS = {Sight.HAND: HAND_SPAN, Sight.WRIST: WRIST_SPAN}
 _SMALL_OPENING = 0.4  # of the frame; bare skin that is smaller is looked at again,
 _OPENING_SPAN = 1.7  # in a look this many times as wide
 _LEAST_WIDTH = 20  # pixels of the frame, across a region; anything smaller shows no veins
+_MOST_HAND = 0.8  # of a frame that shows the hand's outline
 _CLEAR_EDGES = 0.3  # the mean trust in a limb's edges at which they are more than shading
 
 _MISSING = {
@@ -67,7 +68,9 @@ def shows_outline(grey: np.ndarray, is_limb: bool) -> bool:
     frame = Frame(grey)
     look = Look(frame, frame.whole)
     if not is_limb:
-        return look.sights[Sight.HAND] > _SURELY
+        return look.sights[Sight.HAND] > _SURELY and bool(
+            look.skin.mean() < _MOST_HAND * min(grey.shape) / max(grey.shape)
+        )
     finger = Finger.seen_in(look)
     edges = finger and finger.edges()
     return edges is not None and bool(edges.trust.mean() > _CLEAR_EDGES)
@@ -117,6 +120,10 @@ def _best_place(first: Look, part: Sight) -> _Find | None:
         if is_settled or vote.weight < _LEAST_VOTE:
             break
         find = _from_nearer(first, vote, part)
+        if not best and find.confidence < _ENOUGH_CONFIDENCE and vote.weight >= _WORTH_TURNING:
+            # The likeliest place may be right, and only its direction wrong.
+            turned = (vote._replace(square=vote.square.scaled(turn)) for turn in (-1, 1j, -1j))
+            find = max([find, *(_from_nearer(first, each, part) for each in turned)], key=lambda find: find.confidence)
         if (merit := find.confidence * math.sqrt(vote.weight)) > best_merit:
             best, best_merit, best_vote = find, merit, vote.weight
     return best if best and best.confidence >= _LEAST_CONFIDENCE and best.certainty >= _LEAST_ARM else None

@@ -50,7 +50,7 @@ class Axes(NamedTuple):
 
     def within(self, other: Self) -> Self:
         """How it lies in another view of the same image."""
-        return self._make(((self.corner - other.corner) / other.step, self.step / other.step))
+        return type(self)((self.corner - other.corner) / other.step, self.step / other.step)
 
     def affine(self) -> np.ndarray:
         corner, step = self
@@ -63,7 +63,8 @@ class Placement(NamedTuple):
     centre: complex
     up: complex  # towards the fingertips, and as long as the square is wide
 
-    def scaled(self, factor: float) -> Self:
+    def scaled(self, factor: complex) -> Self:
+        """A factor that is not real and positive turns it too."""
         return self._replace(up=self.up * factor)
 
     def moved(self, by: float) -> Self:

@@ -33,4 +33,5 @@ def square_grid(look: Look, square: Placement, shape: tuple[int, int]) -> Grid:
     axes = square.scaled(side / (side - 1)).axes(side)
     # The skin curves away at the outline, alike on every hand.
     on_skin = look.laid(cv2.erode(look.skin, np.ones((3, 3), np.uint8)), axes, shape) > 0.5
-    return Grid.through(axes.affine(), *np.indices(shape, np.float32)[::-1], on_skin)
+    y, x = np.indices(shape, np.float32)
+    return Grid.through(axes.affine(), x, y, on_skin)

@@ -61,7 +61,7 @@ def without_waves(pixels: np.ndarray, mask: np.ndarray, grid: Grid | None) -> Ca
 def _is_a_texture(frequencies: list[np.ndarray]) -> bool:
     """Bricks and print could be taken apart wave by wave too, but need more waves, in more directions."""
     angles = np.arctan2(*np.transpose(frequencies))
-    return len(angles) > _MOST_WAVES or np.count_nonzero(np.abs(np.sin(angles - angles[0])) > 0.2) > _MOST_CROSSING
+    return len(angles) > _MOST_WAVES or int(np.sum(np.abs(np.sin(angles - angles[0])) > 0.2)) > _MOST_CROSSING
 
 
 def _is_still_ruled(rest: Signal) -> bool:

@@ -62,7 +62,7 @@ class Contents:
 
         A damaged row is passed over, so that it stops only the calls that need it.
         """
-        rows = {}
+        rows: dict[int, sql.Row] = {}
         for query, limit in ((_NEWEST, newest), (_SHUFFLED, count)):
             rows |= {row.number: row for row in self._connection.execute(query, {"count": limit})}
         found = []

@@ -78,7 +78,7 @@ def half_widths(x: np.ndarray, build: np.ndarray, variety: float) -> np.ndarray:
     """Of the forearm and the hand without its thumb, at each `x`."""
     girth = np.interp(_STATIONS, (-300, JOINT, -10), (1 + variety * 0.06 * build[11], 1 + variety * 0.04 * build[0], 1))
     widths = [np.interp(x + shift, _STATIONS, girth * _HALF_WIDTHS) for shift in (-10, -5, 0, 5, 10)]
-    return np.mean(widths, axis=0, dtype=np.float32)
+    return np.array(widths).mean(axis=0, dtype=np.float32)
 
 
 def shape_hand(
@@ -120,7 +120,7 @@ def _open_fingers(rng: np.random.Generator, relief: Relief, build: np.ndarray, g
         joints = root + (length - 9) * shares * direction * np.exp(1j * rng.normal(0, 0.03 * freedom) * shares)
         girths, heights = radius * np.array([1, 0.9, 0.8, 0.68]), curl * shares**2
         for bone in map(list, pairwise(range(4))):
-            relief.bone(*joints[bone], tuple(girths[bone]), tuple(heights[bone]))
+            relief.bone(joints[bone[0]], joints[bone[1]], tuple(girths[bone]), tuple(heights[bone]))
         for joint in joints[1:3]:  # creases on the palm's side, knuckles on the back
             relief.swelling(joint - 8j * direction, joint + 8j * direction, 2.5, -1.5 if grip.shows_palm else 1)
         if rng.random() < 0.1 * freedom:
@@ -156,7 +156,7 @@ def _thumb(rng: np.random.Generator, relief: Relief, build: np.ndarray, grip: Gr
     joints = -52 + 24j + np.append(0, np.cumsum(lengths * np.exp(1j * bends)))
     girths = np.array([23, 17.5, 14, 11])
     for bone in map(list, pairwise(range(4))):
-        relief.bone(*joints[bone], tuple(girths[bone]), tuple(heights[bone]))
+        relief.bone(joints[bone[0]], joints[bone[1]], tuple(girths[bone]), tuple(heights[bone]))
     if not grip.fist:  # the web
         relief.bone(8 + 44j, joints[1] + 0.2 * (joints[2] - joints[1]), (15, 15), (-3, -3))
 

@@ -63,7 +63,9 @@ class Layer:
 
     @classmethod
     def from_fields(cls, fields: dict[str, Any]) -> Self:
-        return cls(**fields | {"visits": [Visit(*visit) for visit in fields["visits"]]})
+        layer = cls(**fields)
+        layer.visits = [Visit(*visit) for visit in fields["visits"]]
+        return layer
 
 
 @dataclass
@@ -94,7 +96,7 @@ class Profile:
     @classmethod
     def from_fields(cls, fields: dict[str, Any]) -> Self:
         del fields["padding"]
-        parts = {
+        parts: dict[str, Any] = {
             "recent": [Visit(*visit) for visit in fields["recent"]],
             "layers": [Layer.from_fields(layer) for layer in fields["layers"]],
             "sighted": fields["sighted"] and Layer.from_fields(fields["sighted"]),

@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -87,7 +88,7 @@ def _cells(values: np.ndarray, trusted: np.ndarray, odd_bits: int) -> np.ndarray
     cells = np.zeros(trusted.shape, np.uint8)
     for row in range(len(cells)):
         for bit in range(8):
-            for column in range(cells.shape[1]):
+            for column in range(trusted.shape[1]):
                 cells[row, column] |= (values[bit, row, column] > 0) << (7 - bit)
         for column, cell in enumerate(cells[row]):
             # 0 means untrusted, either way round.
@@ -106,7 +107,7 @@ def _is_transposed(site: Site, layout: CellLayout) -> bool:
     return SHAPES[site][0] != 2 * layout.shape[0]
 
 
-def pool(planes: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+def pool(planes: np.ndarray, size: Sequence[int]) -> np.ndarray:
     """The mean of each patch of `size` cells, over the last two axes."""
     *leading, rows, columns = planes.shape
     flat = planes.reshape(-1, columns).astype(np.float32, copy=False)

@@ -18,7 +18,7 @@ class FilterBits(CellModel):
     def __init__(self, site: Site, filters: LineFilters | None = None, layout: CellLayout | None = None) -> None:
         super().__init__(site, layout or LAYOUTS[site])
         self.filters = filters or LineFilters()
-        self.encoder = self.encoder_from(self.filters, self.layout.grid())
+        self.encoder = self.encoder_from(self.filters, [*self.layout.grid().values()])
 
     def respond(self, region: Region) -> list[Responses]:
         values, trusted = self.filters.respond(region), pool(region.mask, (2, 2)) == 1

@@ -1,6 +1,6 @@
 """The shape of each site's grid of cells, and how far it is searched. A model's file carries its own layout."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from venule.sites import Site
 
@@ -38,9 +38,9 @@ class CellLayout(NamedTuple):
     odd_bits: int = 0  # those of the coarse and the first fine grid that a half turn inverts
     lags: tuple[int, int] = (8, 4)  # how far a code is compared with itself, to measure its redundancy
 
-    def grid(self) -> tuple[object, ...]:
+    def grid(self) -> dict[str, Any]:
         """The fields that decide a code's bytes. The others only decide how codes are compared."""
-        return self.shape, self.pool, self.fine_grids, self.odd_bits, self.lags
+        return {name: getattr(self, name) for name in ("shape", "pool", "fine_grids", "odd_bits", "lags")}
 
 
 # These were chosen on the benchmark sets. Lower gates would find a few more mates, and cost time on every stranger.

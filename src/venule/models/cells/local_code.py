@@ -14,6 +14,8 @@ from venule.sites import Site
 ODD_BITS = 3  # the last outputs change sign when the region is turned half round; the others stay
 LEAST_RELIABILITY = -1.0  # the logit below which a cell is not trusted
 
+# Chosen on the benchmark sets. Real hands share more of their anatomy than fingers; wrists are taken to be like palms.
+_SAFETY_MARGINS = {Site.FINGER: 1.2, Site.PALM: 1.35, Site.DORSAL: 1.25, Site.WRIST: 1.35}
 # Narrower than a vein, since the network already reads the veins and these are to add what it misses.
 _FINE_LINES = LineFilters(sigma=1.7, elongation=2.0, surround=5.0, shrink=2)
 
@@ -37,11 +39,11 @@ class LocalCode(CellModel):
         layout: CellLayout | None = None,
     ) -> None:
         super().__init__(site, layout or LAYOUTS[site]._replace(fine_grids=2, odd_bits=2**ODD_BITS - 1))
-        self.safety_margin = 1.25 if self.site.is_limb else 1.5  # real hands share more of their anatomy than fingers
+        self.safety_margin = _SAFETY_MARGINS[self.site]
         self.network, self.contrast, self.least_reliability = network, contrast or Contrast(), least_reliability
         self.lines, self._session = lines or _FINE_LINES, Session(network)
         self.encoder = self.encoder_from(
-            graph_hash(network), self.contrast, least_reliability, self.lines, self.layout.grid()
+            graph_hash(network), self.contrast, least_reliability, self.lines, [*self.layout.grid().values()]
         )
 
     def respond(self, region: Region) -> list[Responses]:

@@ -66,7 +66,7 @@ class FinderNetwork(nn.Module):
 class Chances(nn.Module):
     """The network as it ships, with chances in place of the logits of sights and maps."""
 
-    def __init__(self, network: FinderNetwork) -> None:
+    def __init__(self, network: nn.Module) -> None:
         super().__init__()
         self.network = network
 

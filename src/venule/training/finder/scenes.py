@@ -96,7 +96,9 @@ class Scenes:
                 valleys = view.seen(stock.valleys[index])
                 squares[0] = square_on_valleys(valleys[0], valleys[2], squares[0])
                 valleys[_at(visible, valleys) < 0.5] = -9.0 * SIDE
-            sights, squares = _arm_answers(view, *squares, subject, skin, (1 - body) * visible, stock.fists[index])
+            sights, squares = _arm_answers(
+                view, squares[0], squares[1], subject, skin, (1 - body) * visible, stock.fists[index]
+            )
         skin = cv2.resize(skin, (MAP_SIDE, MAP_SIDE), interpolation=cv2.INTER_AREA)
         return Scene(picture, sights, skin, valleys.astype(np.complex64), np.array(squares, np.complex64))
 

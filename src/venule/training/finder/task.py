@@ -85,8 +85,9 @@ def _vote_losses(votes: torch.Tensor, squares: torch.Tensor) -> dict[str, torch.
         (torch.complex(cast[:, 6], cast[:, 7]) - direction**2) / 2,
         (torch.complex(cast[:, 4], cast[:, 5]) - direction) / 3,
     )
-    each = sum((shares * miss.abs()).sum() for miss in misses)
-    together = sum((shares * miss).sum((1, 2)).abs().sum() for miss in misses)
+    sizes = torch.stack([miss.abs() for miss in misses])
+    each = (shares * sizes).sum()
+    together = torch.stack([(shares * miss).sum((1, 2)).abs() for miss in misses]).sum()
     weights = torch.zeros_like(votes[:, 0])
-    weights[seen] = nearness * torch.exp(-((sum(miss.detach().abs() for miss in misses[:3]) / _TOLERANCE) ** 2))
+    weights[seen] = nearness * torch.exp(-((sizes[:3].detach().sum(0) / _TOLERANCE) ** 2))
     return {"votes": 2 * (each + together) / len(votes), "weights": 5 * _cross_entropy(votes[:, 0], weights)}
