@@ -3,10 +3,11 @@
 python benchmarks/nuisances.py DATA [--sets sdumla wilches:0:60] [--nuisances smudge ring] [--strengths 0.5 1 2]
 
 DATA holds a folder for each set, and rigs/. The defaults take about ten minutes of one core; --full runs every nuisance
-at three strengths on more people. docs/nuisances.md explains each column.
+at three strengths on more people. docs/benchmarks.md explains each column.
 """
 
 import argparse
+import logging
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -158,7 +159,7 @@ def in_gallery(cast: Cast, enrolled: Callable[[Person], list[Outcome]], probes: 
             # Verifying every claim would take most of the time, so they are tried from the likeliest until one fails.
             verified += next((n for n, o in enumerate(others) if not gallery.verify(o.identity, probe)), len(others))
         for person in cast.members:
-            probe = probes[person.identity][-1]
+            probe = enrolled(person)[-1]
             can_try = person.identity in subjects and isinstance(probe, Region)
             owners.append(can_try and bool(gallery.verify(person.identity, probe)))
     return [f"{len(subjects)}/{len(cast.members)}", share(verified, claims), rate(named), rate(owners)]
@@ -308,6 +309,7 @@ def main() -> None:
         )
     options = parser.parse_args()
 
+    logging.getLogger("venule").setLevel(logging.ERROR)  # it would tell of every dirty glass
     kinds = sorted(options.nuisances, key=HELD_OUT.__contains__)
     nuisances = [Nuisance(kind, strength, options.seed) for kind in kinds for strength in options.strengths]
     casts = [cast_of(options.data, choice, options.members, options.strangers) for choice in options.sets]

@@ -214,7 +214,7 @@ def measure(name: str, row: Row, images: Images, options: argparse.Namespace) ->
 
 
 def recognizer_for(template: venule.Template) -> venule.Recognizer:
-    return venule.Recognizer(template.kind.site, cropped=template.kind.cropped)
+    return venule.Recognizer(template.kind.site, template.kind.encoder, template.kind.cropped)
 
 
 def main() -> None:

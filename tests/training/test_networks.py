@@ -23,7 +23,7 @@ from venule.training.networks.catalogue import build_network  # noqa: E402
 from venule.training.networks.msfbf import bilinear_fusion  # noqa: E402
 from venule.training.networks.semantic_selector import SemanticSelector, local_maxima  # noqa: E402
 from venule.training.optimizers import learning_rate  # noqa: E402
-from venule.training.recipe import Augmentation, Decision, load_recipe  # noqa: E402
+from venule.training.recipe import Augmentation, DecisionRule, load_recipe  # noqa: E402
 from venule.training.shallow import fit_svm  # noqa: E402
 
 
@@ -143,7 +143,7 @@ def test_a_saved_head_gives_the_chances_that_it_gave_in_training(kind):
 def test_a_saved_svm_decides_as_scikit_learns():
     rng = np.random.default_rng(0)
     vectors, probes, labels = *rng.normal(size=(2, 30, 5)).astype(np.float32), np.arange(30) % 3
-    saved = Classifier("svm", arrays=fit_svm(vectors, labels, Decision(rule="svm", penalty=4, gamma=0.3)))
+    saved = Classifier("svm", arrays=fit_svm(vectors, labels, DecisionRule(rule="svm", penalty=4, gamma=0.3)))
     expected = [SVC(C=4, gamma=0.3).fit(vectors, labels == label).decision_function(probes) for label in range(3)]
     assert np.allclose(saved.scores(codes_of(probes)), np.transpose(expected), atol=1e-2)
 

@@ -163,7 +163,7 @@ class Gallery:
         threshold = threshold_for(fmr, record.items)
         probe = cameras.probe(known, recognizer, image, camera)
         score = witnesses.verify(recognizer.stack([probe.template]), record)
-        decision = Decision(cameras.checked(known, recognizer, probe, record.name, score), threshold)
+        decision = Decision(cameras.checked(recognizer, probe, record.name, score), threshold)
         if decision:
             cameras.accepted(known, probe, record.name, decision.score)
         return decision
@@ -188,7 +188,7 @@ class Gallery:
         probe = cameras.probe(known, recognizer, image, camera)
         # The check may lower some, so that others come into the top.
         candidates = [
-            Candidate(other.identity, cameras.checked(known, recognizer, probe, other.identity, other.score))
+            Candidate(other.identity, cameras.checked(recognizer, probe, other.identity, other.score))
             for other in witnesses.search(index, recognizer.stack([probe.template]), max(top, JUDGED))
         ]
         found = Identification(sorted(candidates, key=lambda other: -other.score)[:top], threshold)

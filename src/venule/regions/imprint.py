@@ -15,9 +15,9 @@ _STRONGEST = 4  # times the mean contrast, so that one hard edge cannot speak fo
 _RING = 3 * np.exp(2j * np.pi * np.array([0, 6, 3, 9, 1, 7, 5, 11, 2, 8, 4, 10]) / 12)  # shifts, in region pixels
 _LEAST_OVERLAP = 0.2  # of a region
 _LEAST_STANDOUT = 0.09  # of the correlation; on clean glass, 5,000 pairs of real strangers reached 0.07
-_SHARPER = 0.02  # two pictures of one finger never come out above 0, since any movement blurs what they share
-_MOVED = 5  # region pixels; further than the finder strays on a finger that lies still
-_STILL = 0.8  # a correlation above this leaves no room for the skin to have moved
+_SHARPER = 0.04  # two pictures of one finger seldom come out above 0, since any movement blurs what they share
+_MOVED = 7.5  # region pixels; further than the finder strays on a finger that lies still
+_STILL = 0.9  # a correlation above this leaves no room for the skin to have moved
 _ONE_FINGER = 0.95  # and above this, none for two sets of veins
 
 

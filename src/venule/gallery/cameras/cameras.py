@@ -44,8 +44,6 @@ class Known:
     version: tuple[str, int]
     profiles: dict[str, Profile]
     patterns: dict[str, list[Sheet]]  # of each camera that has any, newest last
-    suspects: set[str]
-    samples: dict[str, list[Imprint]] = field(default_factory=dict)  # of the suspects, once needed
 
 
 @dataclass
@@ -67,13 +65,11 @@ class Cameras:
     def known(self, contents: Contents) -> Known:
         known, version = self._known, (contents.header.epoch, Settings.of(contents.header).cameras)
         if known is None or known.version != version:
-            profiles, patterns, suspects = read_profiles(contents), {}, set()
+            profiles, patterns = read_profiles(contents), {}
             for camera, profile in profiles.items():
                 if layers := [*profile.layers, *filter(None, [profile.sighted])]:
                     patterns[camera] = [self._memory.pattern(contents, layer) for layer in layers]
-                # Nobody has enrolled after the last one, to show whether the glass was dirty.
-                suspects |= {*profile.suspects, *(visit.name for visit in profile.recent[-1:])}
-            known = self._known = Known(version, profiles, patterns, suspects)
+            known = self._known = Known(version, profiles, patterns)
         return known
 
     def infos(self, contents: Contents) -> list[CameraInfo]:
@@ -92,13 +88,11 @@ class Cameras:
         cleaned = dirt.cleaned(Imprint(taken), patterns) if patterns else taken
         return Probe(camera, recognizer.encode(cleaned), taken, cleaned)
 
-    def checked(self, known: Known, recognizer: Recognizer, probe: Probe, name: str, score: float) -> float:
-        """The score against an identity, lowered if it rests on dirt that no profile knows yet."""
-        if probe.cleaned is None or name not in known.suspects or score < WORTH_A_SECOND_LOOK:
+    def checked(self, recognizer: Recognizer, probe: Probe, name: str, score: float) -> float:
+        """The score against an identity, lowered if it rests on dirt that no profile knows."""
+        if probe.cleaned is None or score < WORTH_A_SECOND_LOOK:
             return score
-        if name not in known.samples:
-            known.samples[name] = self._samples_of(name)
-        return min(score, recognizer.score_without_glass([Imprint(probe.cleaned)], known.samples[name]))
+        return min(score, recognizer.score_without_glass([Imprint(probe.cleaned)], self._samples_of(name)))
 
     def without_glass(self, recognizer: Recognizer, own: str | Sequence[EncodedSample], other: str) -> float:
         """The score of an identity, or of new samples, against another, without any dirt that they share."""

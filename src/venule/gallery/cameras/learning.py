@@ -15,7 +15,6 @@ _RECENT = 24  # enrolments that each new one is compared with
 _MOST_VISITS = 40  # of a layer; with more, a pattern hardly improves
 _GROWTH = 1.5  # a pattern is made again when its visits have grown by this much
 _MOST_LAYERS = 3
-_MOST_SUSPECTS = 8
 _LEAST_VISITS = 2
 
 
@@ -44,10 +43,6 @@ class Learner:
             self._join(known, visit)
         # One person's samples can show that the glass is dirty, but not which lines are the dirt and which the veins.
         lone = not (partners or known) and any(taken[-1].shares_glass(other) for other in taken[:-1])
-        if lone:
-            profile.suspects = [*(name for name in profile.suspects if name != visit.name), visit.name][
-                -_MOST_SUSPECTS:
-            ]
         profile.dirty = bool(partners or known or lone)
         profile.flickers = is_flicker(imprint.region.flicker for imprint in taken)
 
@@ -55,7 +50,6 @@ class Learner:
         """Leave nothing of these identities, whose records are about to go."""
         profile = self.profile
         profile.recent = [visit for visit in profile.recent if visit.name not in names]
-        profile.suspects = [name for name in profile.suspects if name not in names]
         if profile.sighted and not profile.sighted.names().isdisjoint(names):
             profile.sighted = None  # the next few accepted probes bring it back
         affected = [layer for layer in profile.layers if not layer.names().isdisjoint(names)]
@@ -66,7 +60,6 @@ class Learner:
                 self._fit(layer)
             else:
                 profile.layers.remove(layer)
-                profile.suspects += layer.names()
         for name in sorted(set().union(*(layer.names() for layer in affected))):
             self._clean(name, former)
 
@@ -89,7 +82,6 @@ class Learner:
 
     def _refit(self, layer: Layer) -> None:
         self._fit(layer)
-        self.profile.suspects = [name for name in self.profile.suspects if name not in layer.names()]
         for visit in layer.visits:
             self._clean(visit.name)
 

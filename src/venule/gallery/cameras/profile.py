@@ -75,7 +75,6 @@ class Profile:
     recent: list[Visit] = field(default_factory=list)  # the last enrolments, oldest first
     layers: list[Layer] = field(default_factory=list)  # learned from enrolments, oldest first
     sighted: Layer | None = None  # learned from accepted probes, whose regions are not kept
-    suspects: list[str] = field(default_factory=list)  # identities that may hold dirt that no layer explains yet
     dirty: bool = False
     flickers: bool = False
 
@@ -84,7 +83,7 @@ class Profile:
 
     def names(self) -> set[str]:
         layers = [*self.layers, *filter(None, [self.sighted])]
-        return {*self.suspects, *(visit.name for visit in self.recent)}.union(*(layer.names() for layer in layers))
+        return {visit.name for visit in self.recent}.union(*(layer.names() for layer in layers))
 
     def save(self, contents: Contents) -> None:
         ledger = contents.ledger(_TABLE)
