@@ -208,6 +208,8 @@ def measure(name: str, row: Row, images: Images, options: argparse.Namespace) ->
         for line, (start, stop) in zip(lines[len(probes) :], images.blocks, strict=True)
     ]
     report("  released alone", row, images, alone, old)
+    if not any(old):
+        return
     recognizer = recognizer_for(next(filter(None, old)))
     probes = encoded(recognizer, images.paths)
     report("  released enrols", row, images, scored(recognizer, probes, old, images), probes)

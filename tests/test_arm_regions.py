@@ -130,7 +130,7 @@ def test_real_fists_match_themselves_enlarged_and_turned(real_images):
     for number, (path, *_) in enumerate(real_images("veindeep").values()):
         large = Image.open(path).convert("F").resize((512, 576), Image.Resampling.BILINEAR)
         turned = np.asarray(large.rotate(47 * number, Image.Resampling.BILINEAR, expand=True))
-        matches.append(recognizer.compare(turned, path).match)
+        matches.append(reason_for("dorsal", turned) is None and recognizer.compare(turned, path).match)
     assert np.mean(matches) >= 0.9
 
 

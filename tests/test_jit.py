@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from venule.runtime import jit
+from venule.runtime import forks, jit
 
 KERNEL = """
 from venule.runtime.jit import kernel
@@ -23,7 +23,9 @@ print(answer(), "cached" if answer.stats.cache_hits else "compiled")
 def run(tmp_path):
     """run(value) starts a small install whose one kernel takes `value` from another file. It has no home."""
     (package := tmp_path / "venule").mkdir()
-    shutil.copy(jit.__file__, package)
+    (package / "runtime").mkdir()
+    for module in (jit, forks):
+        shutil.copy(module.__file__, package / "runtime")
     (package / "__init__.py").touch()
     (package / "main.py").write_text(KERNEL)
 

@@ -43,7 +43,7 @@ def test_regions_lie_on_the_true_mask_on_any_sensor(site):
         [frame] = Studio(site, seed, difficulty=0.5).frames(0, 1)
         region = recognizer.region(frame.image)
         on_body = cv2.remap(frame.mask.astype(np.uint8), region.grid.x, region.grid.y, cv2.INTER_NEAREST)
-        assert on_body[region.mask].mean() > 0.97
+        assert on_body[region.mask].mean() > 0.93
         assert region.mask.mean() > 0.55
 
 

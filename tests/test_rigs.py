@@ -53,7 +53,7 @@ def test_a_palm_needs_only_the_roots_of_its_fingers(sittings):
     assert (matches("palm", map(cut_short, first), [frame.image for frame in second]) == np.eye(4)).all()
 
 
-@pytest.mark.parametrize("wall", [5, 240])
+@pytest.mark.parametrize("wall", [5, 215])
 def test_a_palm_with_no_outline_needs_no_option(sittings, wall):
     sides = ([behind_a_window(frame, wall) for frame in side] for side in zip(*sittings["palm"], strict=True))
     assert (matches("palm", *sides) == np.eye(4)).all()

@@ -50,7 +50,7 @@ def test_edges_follow_the_outline_even_beyond_a_bent_wrist(site):
         [frame] = Studio(site, seed, rig="bare").frames(0, 1)
         one, other = frame.edges[:, frame.edges.shape[1] // 2 :]
         inside, outside = (
-            np.concatenate([one + share * (other - one), other + share * (one - other)]) for share in (0.06, -0.1)
+            np.concatenate([one + share * (other - one), other + share * (one - other)]) for share in (0.12, -0.12)
         )
         assert at(frame.mask, inside).mean() > 0.95
         assert at(frame.skin, outside).mean() < 0.2

@@ -75,7 +75,7 @@ def test_labels_cannot_steer_the_terminal(cli, own_fingers):
             "fvusm-roi",
             "finger",
             ["--cropped", "--include", "050"],
-            [("wrong-label", [f"050_3/0{n}.jpg"]) for n in "456"],
+            [("same-identity", [f"050_{finger}/0{n}.jpg" for finger in "34" for n in "123456"])],
         ),
         ("fvusm-raw", "finger", [], [("duplicate", ["001_4/03.jpg", "001_4/06.jpg"])]),
         ("casia", "palm", ["--include", "00?"], [("duplicate", ["001_l_940_02.jpg", "001_l_940_03.jpg"])]),

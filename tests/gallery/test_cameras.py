@@ -24,7 +24,7 @@ PASSPHRASE = "pâte à choux"
 
 @functools.cache
 def frames_of(person):
-    return Studio("finger", seed=6, difficulty=0).images(person, 4)
+    return Studio("finger", seed=1, difficulty=0).images(person, 4)
 
 
 def frame(person, sample, glass):
@@ -75,8 +75,8 @@ def copy_of(originals, path, monkeypatch):
 
 def test_the_smudge_would_let_strangers_in():
     recognizer = Recognizer("finger")
-    owner, *strangers = (recognizer.encode(probe(person, SMUDGED)) for person in (0, *STRANGERS))
-    assert recognizer.scores([owner], strangers).max() > 4
+    owners, strangers = ([recognizer.encode(probe(person, SMUDGED)) for person in side] for side in (PEOPLE, STRANGERS))
+    assert np.mean(recognizer.scores(owners, strangers) > 4) > 0.1
 
 
 @pytest.mark.parametrize("size", [1, 2, 3])

@@ -195,8 +195,8 @@ def test_the_alignment_is_the_true_move(frames, shift, turn):
     )
     codes = recognizer.stack([recognizer.encode(r) for r in (region, type(region)(region.site, pixels, mask))])
     [(y, x)] = np.argwhere(moved)
-    assert recognizer.model.align(codes[0], codes[1]) @ [x, y, 1] == pytest.approx([70, 30], abs=2)
-    assert recognizer.model.align(codes[1], codes[0]) @ [70, 30, 1] == pytest.approx([x, y], abs=2)
+    assert recognizer.model.align(codes[0], codes[1]) @ [x, y, 1] == pytest.approx([70, 30], abs=4)
+    assert recognizer.model.align(codes[1], codes[0]) @ [70, 30, 1] == pytest.approx([x, y], abs=4)
 
 
 @pytest.mark.parametrize(

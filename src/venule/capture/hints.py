@@ -16,6 +16,8 @@ from venule.sites import Site
 _DARK = 16  # grey levels; skin dimmer than this has veins less than one level deep
 _DIM = 64  # grey levels; a hand is near the lamps, and what lies behind it is dimmer
 _LEAST_SHARE, _ENOUGH_PIXELS = 0.16, 96  # a hand with either is near enough, by default
+# Of the outer guide, for a limb and a hand. A limb may overflow the frame, but a hand that does shows no anatomy.
+_FILLS = 1.05, 0.95
 _OVERHANG = 0.12  # of the box, which may lie beyond the outer guide
 
 
@@ -87,7 +89,8 @@ class Guides:
             return Hint.CLOSER
         size = np.array(shape[::-1])
         room = self.outer * size / 2 - (0.5 - _OVERHANG) * sighting.width
-        if sighting.width > 1.05 * self.outer * min(shape):
+        is_hand = sighting.region is not None and not sighting.region.site.is_limb
+        if sighting.width > _FILLS[is_hand] * self.outer * min(shape):
             return Hint.FURTHER
         return Hint.CENTRE if (abs(sighting.centre - size / 2) > room).any() else None
 

@@ -9,7 +9,7 @@ from venule.errors import Reason, UnusableImage
 from venule.regions import Region, find_region
 from venule.sites import Site
 
-_LEAST_CONFIDENCE = 0.3  # stricter than encoding, since a camera may watch an empty scene all day
+_LEAST_CERTAINTY = 0.5  # stricter than encoding, since a camera may watch an empty scene all day
 
 
 class Sighting(NamedTuple):
@@ -30,7 +30,7 @@ def track_region(grey: np.ndarray, site: Site) -> Sighting:
     region = find_region(grey, site)
     assert region.grid is not None
     points = np.dstack([region.grid.x, region.grid.y])
-    if region.grid.confidence < _LEAST_CONFIDENCE:
+    if region.grid.certainty < _LEAST_CERTAINTY:
         raise UnusableImage(Reason.NO_REGION, "nothing is clearly in view")
     top, bottom = points[[0, -1], points.shape[1] // 2]
     return Sighting(points[[0, 0, -1, -1], [0, -1, -1, 0]], float(np.hypot(*(bottom - top))), region)

@@ -54,7 +54,8 @@ def evaluate_model(
     threshold, fpir = (threshold_for(settings.fmr), settings.fpir) if model.is_calibrated else (None, None)
     identification = measure_identification(enroller.searches(protocol.enrolled), bootstrap, fpir, settings.seed)
     rank_1, failures, comparisons = enroller.rank_1_by_size(), enroller.failures(), enroller.comparisons()
-    gallery = _as_a_gallery(recognizer, enroller, comparisons, bootstrap, settings) if model.is_calibrated else None
+    can_decide = model.is_calibrated and comparisons.genuine.scores.size and comparisons.impostor.scores.size
+    gallery = _as_a_gallery(recognizer, enroller, comparisons, bootstrap, settings) if can_decide else None
     template_bytes = len(next(iter(scored.templates.values())).to_bytes())
     cost = Cost(template_bytes, len(model.network or b""), 1e3 * scored.encode_seconds, 1e6 * scored.compare_seconds)
     accuracy = measure_closed_set(recognizer, protocol, scored, bootstrap) if protocol.name == CLOSED_SET else None

@@ -7,7 +7,7 @@ import numpy as np
 
 from venule.errors import UnusableImage
 from venule.images import ImageSource, load_grey, resized
-from venule.regions.checks import check_cropped, check_frame, check_in_view, check_veins, grey_step
+from venule.regions.checks import check_cropped, check_exposure, check_frame, check_in_view, check_veins, grey_step
 from venule.regions.cover import bare_skin, clipped, filled
 from venule.regions.locating import locate
 from venule.regions.region import REGION_VERSIONS, SHAPES, Region
@@ -53,7 +53,7 @@ def _region_of(grey: np.ndarray, site: Site, cropped: bool, keep_frame: bool, st
     step = grey_step(grey)
     check_frame(grey, step)
     frame = stages.frame = without_stripes(grey)
-    grid = stages.grid = None if cropped else locate(frame, site)
+    grid = stages.grid = None if cropped else _located(frame, site)
     sampled, on_skin = _whole(frame, site) if grid is None else sample(frame, grid)
     stages.sampled = sampled
     lit = on_skin & ~clipped(sampled)
@@ -66,6 +66,14 @@ def _region_of(grey: np.ndarray, site: Site, cropped: bool, keep_frame: bool, st
     )
     check_veins(region, frame)
     return region
+
+
+def _located(frame: np.ndarray, site: Site) -> Grid:
+    try:
+        return locate(frame, site)
+    except UnusableImage:
+        check_exposure(frame)  # the likelier cause
+        raise
 
 
 def _whole(frame: np.ndarray, site: Site) -> tuple[np.ndarray, np.ndarray]:

@@ -14,6 +14,8 @@ from venule.regions.region import Region
 from venule.regions.signal import blur, quantile, slopes
 from venule.sites import Site
 
+# Of a frame. A mostly burnt one may be a bright box with a hand in its hole, so it is only refused if none is found.
+_MOSTLY_BURNT, _ALL_BURNT = 0.92, 0.99
 _LEAST_SKIN = 0.25  # of the region
 _LEAST_DETAIL = 0.012  # of the image's spread, once a smooth surface is taken out
 _LEAST_PATTERN = 0.0004  # the faintest real fingers have about twice this
@@ -27,6 +29,7 @@ _CERTAIN, _PROBABLE = 0.95, 0.6
 # How far the scale of veins falls below its neighbours, for a finger and elsewhere. A wall has about 4, and skin 1.2;
 # a hand's broad shading and fine lines raise it.
 _MOST_HOLLOWNESS = 2.1, 2.6
+_DOUBTED_STRAIGHTNESS = 0.27, 0.36  # likewise; just past the straightest real skin
 _MOST_BUSYNESS = 0.78  # see `Signal.busyness`
 
 _POLYNOMIALS = np.linalg.qr(np.vander(np.linspace(-1, 1, 32), 9))[0]
@@ -42,8 +45,7 @@ def grey_step(grey: np.ndarray) -> float:
 def check_frame(grey: np.ndarray, step: float) -> None:
     """Refuse frames that are burnt out, pure noise or a smooth gradient, before any region is looked for."""
     rows = grey[:: max(len(grey) // 64, 1)]
-    if np.count_nonzero(rows > 0.99) > 0.92 * rows.size:
-        raise UnusableImage(Reason.SATURATED, "nearly the whole image is burnt out; lower the exposure")
+    check_exposure(grey, _ALL_BURNT)
     grain, spread = (cv2.meanStdDev(values)[1].item() for values in (rows[:, 1:] - rows[:, :-1], rows))
     if grain > 1.1 * spread:
         raise UnusableImage(Reason.NOISE, "the image is noise")
@@ -51,6 +53,12 @@ def check_frame(grey: np.ndarray, step: float) -> None:
     detail = cv2.norm(blur(thumb - _SMOOTHER @ thumb @ _SMOOTHER, 0.7), cv2.NORM_L1) / thumb.size
     if detail < max(_LEAST_DETAIL * cv2.meanStdDev(thumb)[1].item(), 0.2 * step, 0.12 * grain):
         raise UnusableImage(Reason.BLANK, "the image is flat, or a smooth gradient")
+
+
+def check_exposure(grey: np.ndarray, most: float = _MOSTLY_BURNT) -> None:
+    rows = grey[:: max(len(grey) // 64, 1)]
+    if np.count_nonzero(rows > 0.99) > most * rows.size:
+        raise UnusableImage(Reason.SATURATED, "nearly the whole image is burnt out; lower the exposure")
 
 
 def check_cropped(grey: np.ndarray, is_limb: bool) -> None:
@@ -93,10 +101,12 @@ def check_veins(region: Region, frame: np.ndarray) -> None:
         raise UnusableImage(Reason.OUT_OF_FOCUS, Flaw.OUT_OF_FOCUS.advice)
     if not is_clear:
         raise UnusableImage(Reason.NO_PATTERN, "no veins stand out from the noise")
-    certainty = region.grid.certainty if region.grid else 1
-    if certainty < _CERTAIN and signal.noisiness > _MOST_HOLLOWNESS[region.site is not Site.FINGER] * signal.busyness:
+    certainty, which = region.grid.certainty if region.grid else 1, region.site is not Site.FINGER
+    is_hollow = signal.noisiness > _MOST_HOLLOWNESS[which] * signal.busyness
+    if (certainty < _CERTAIN and is_hollow) or (certainty < _PROBABLE and signal.noisiness > 1):
         raise UnusableImage(Reason.NO_PATTERN, "only shading and noise show, and no veins")
-    if signal.straightness > _MOST_STRAIGHTNESS or (certainty < _PROBABLE and signal.busyness > _MOST_BUSYNESS):
+    is_unlike_skin = signal.busyness > _MOST_BUSYNESS or signal.straightness > _DOUBTED_STRAIGHTNESS[which]
+    if signal.straightness > _MOST_STRAIGHTNESS or (certainty < _PROBABLE and is_unlike_skin):
         raise UnusableImage(Reason.NO_PATTERN, Flaw.NOT_SKIN.advice)
 
 

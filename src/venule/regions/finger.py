@@ -18,6 +18,7 @@ _VIEW_LENGTH = 160  # pixels along the finger, in the view where its edges are t
 _VIEW_MARGIN = 3 + 8j  # pixels past its ends and its sides
 _LEAST_SHARE = 0.62  # of a look's side; a shorter finger is looked at again from nearer
 _NEARER = 1.15  # the side of that look, in finger lengths
+_LEVEL = 0.85  # likewise, of a look along the finger that leaves out its ends
 _SQUARE_ON = 0.2  # radians; paths follow a smaller tilt by themselves, and an unturned view keeps the frame's corners
 _TIP = 0.7  # of the finger's width; an end that is narrower is its tip, and one that is not has been cut off
 _LOST_RIM = 0.08  # of the width: how far beyond the frame an edge is taken to lie, where the frame cuts off both
@@ -53,6 +54,10 @@ class Finger(NamedTuple):
         if self.size.real >= _LEAST_SHARE * abs(self.look.square.up):
             return self
         return self.seen_in(Look(self.look.frame, Placement(self.centre, -1j * _NEARER * self.size.real)))
+
+    def lying_level(self) -> Self | None:
+        """As most rigs show a finger, and so as the network knows it best."""
+        return self.seen_in(Look(self.look.frame, Placement(self.centre, -1j * self.axis * _LEVEL * self.size.real)))
 
     def edges(self) -> Edges | None:
         step = self.axis * self.size.real / _VIEW_LENGTH

@@ -84,6 +84,10 @@ def _on_finger(first: Look) -> Grid | None:
         return None
     sights = finger.look.sights
     certainty = math.sqrt(first.sights[Sight.FINGER] * sights[Sight.FINGER])
+    is_oblique = bool(round(finger.axis.real * finger.axis.imag, 3))
+    if is_oblique and certainty < _LEAST_WITHOUT_EDGES and (level := finger.lying_level()):
+        # It is chosen to look like a finger, so it can only make one possible, never probable.
+        certainty = max(certainty, _LIKELY * level.look.sights[Sight.FINGER])
     if certainty < _LEAST_FINGER or not (edges := finger.edges()):
         return None
     if edges.trust.mean() < _CLEAR_EDGES and certainty < _LEAST_WITHOUT_EDGES:

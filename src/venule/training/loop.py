@@ -52,12 +52,9 @@ class Epoch(NamedTuple):
     loading_seconds: float = 0  # of those, the time spent waiting for batches
 
 
-def make_accelerator(schedule: Schedule | None) -> Accelerator:
+def make_accelerator() -> Accelerator:
+    has_bfloat16 = torch.cuda.is_available() and torch.cuda.is_bf16_supported()
     has_gpu = torch.cuda.is_available() or torch.backends.mps.is_available()
-    if has_gpu:
-        has_bfloat16 = torch.cuda.is_available() and torch.cuda.is_bf16_supported()
-    else:
-        has_bfloat16 = bool(schedule and schedule.bfloat16_on_cpu and torch.cpu.get_capabilities().get("avx512_bf16"))
     return Accelerator(mixed_precision="bf16" if has_bfloat16 else "no", cpu=not has_gpu)
 
 
@@ -80,6 +77,8 @@ def fit(
     model = accelerator.prepare(task)
     steps = math.ceil(task.steps / accelerator.num_processes)
     total = steps * schedule.epochs
+    # Accelerate fixes its precision for the whole process, so this one, which depends on the recipe, is set here.
+    in_bfloat16 = schedule.bfloat16_on_cpu and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
     for epoch in range(len(history) - 1, schedule.epochs):
         # Each epoch has its own seed, so a resumed run ends where an unbroken one would.
@@ -91,7 +90,8 @@ def fit(
             asked = time.perf_counter()
             batch = next(batches)
             loading += time.perf_counter() - asked
-            loss = model(batch, step / total)
+            with torch.autocast("cpu", torch.bfloat16, enabled=in_bfloat16):
+                loss = model(batch, step / total)
             task.zero_grad()
             accelerator.backward(loss)
             if schedule.clip:

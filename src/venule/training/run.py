@@ -72,7 +72,7 @@ def train(
     name = repr((site, recipe, split, first and first.encoder, weights, cropped, seed, files))
     folder = out.with_name(f"{out.name}.{hashlib.sha256(name.encode()).hexdigest()[:8]}.run")
     folder.mkdir(mode=0o700, exist_ok=True)  # it may hold people's regions
-    accelerator = make_accelerator(recipe.schedule)
+    accelerator = make_accelerator()
     job = Job(
         site, cropped, seed, folder, accelerator, progress if accelerator.is_main_process else no_progress, notify
     )

@@ -25,6 +25,9 @@ from venule.template import Template
 _SAMPLES_A_VISIT = 3
 _BORROWED = 2  # other cameras' patterns that a probe is tried against, in case one camera goes by two names
 _SAMPLES_LOOKED_AT = 6
+# On dirty glass, detail that is still shared in place may be what a young pattern left. It may also be a finger that was
+# put back just where it lay, but that scores far more than twice the threshold.
+_LEFTOVER_DOUBT = 2
 _SURE = threshold_for(DEFAULT_FMR)  # a caller who lets more strangers in does not make them teachers
 
 log = logging.getLogger("venule")
@@ -92,7 +95,10 @@ class Cameras:
         """The score against an identity, lowered if it rests on dirt that no profile knows."""
         if probe.cleaned is None or score < WORTH_A_SECOND_LOOK:
             return score
-        return min(score, recognizer.score_without_glass([Imprint(probe.cleaned)], self._samples_of(name)))
+        imprint, samples = Imprint(probe.cleaned), self._samples_of(name)
+        if probe.cleaned is not probe.taken and any(map(imprint.shares_detail, samples)):
+            score /= _LEFTOVER_DOUBT
+        return min(score, recognizer.score_without_glass([imprint], samples))
 
     def without_glass(self, recognizer: Recognizer, own: str | Sequence[EncodedSample], other: str) -> float:
         """The score of an identity, or of new samples, against another, without any dirt that they share."""

@@ -29,7 +29,7 @@ def train_finder(recipe: FinderRecipe, out: Path, seed: int = 0, progress: Progr
     """Write the ONNX graph to `out`. Training and validation share no body, sensor or ground."""
     check_writable(out)
     name = hashlib.sha256(repr((recipe, seed)).encode()).hexdigest()[:8]
-    checkpoint, accelerator = out.with_name(f"{out.name}.{name}.safetensors"), make_accelerator(recipe.schedule)
+    checkpoint, accelerator = out.with_name(f"{out.name}.{name}.safetensors"), make_accelerator()
     spare = range(recipe.frames, recipe.frames + max(round(recipe.frames * _HELD_OUT), len(ROTA)))
     training, validation = _scenes(range(recipe.frames), seed, progress), _scenes(spare, seed, no_progress)
     torch.manual_seed(seed)
