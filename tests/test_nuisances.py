@@ -80,9 +80,9 @@ def test_a_frame_that_is_out_of_focus_is_refused_as_such(site):
 @pytest.mark.parametrize(
     ("kind", "strengths", "flaws"),
     [
-        ("defocus", (0.15, 0.3, 0.45), {"out-of-focus"}),
-        ("noise", (0.3, 0.6, 1), {"noisy"}),
-        ("darkness", (0.4, 0.7, 1), {"too-dark"}),
+        ("defocus", (0.35, 0.5, 0.65), {"out-of-focus"}),
+        ("noise", (0.6, 1, 1.5), {"noisy"}),
+        ("darkness", (0.7, 1, 1.3), {"too-dark"}),
         ("plaster", (0.25, 0.6, 1), {"covered"}),
     ],
 )

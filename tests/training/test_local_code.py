@@ -173,7 +173,7 @@ def test_a_failed_run_names_its_cause_and_spares_the_earlier_model(cli, tmp_path
         write_recipe(tmp_path, learning_rate=1e9): "diverged",
         tmp_path / "typo.toml": "strat",
         "fine-tune": "name a data set",
-        "nonesuch": "one of e-transformer, fine-tune, local-code",
+        "nonesuch": "fine-tune, local-code",
     }
     for recipe, cause in causes.items():
         result = cli("train", "--site", "finger", "--recipe", recipe, "--out", out)

@@ -2,6 +2,7 @@
 
 import math
 from itertools import islice
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,7 @@ _SETTLED = 0.25  # of a square's width; a look that moves it less than this was 
 _SPANS = {Sight.HAND: HAND_SPAN, Sight.WRIST: WRIST_SPAN}
 _SMALL_OPENING = 0.4  # of the frame; bare skin that is smaller is looked at again,
 _OPENING_SPAN = 1.7  # in a look this many times as wide
+_INSIDE_OPENING = 0.85, 1  # of its square, for two looks whose chances are averaged
 _LEAST_WIDTH = 20  # pixels of the frame, across a region; anything smaller shows no veins
 _MOST_HAND = 0.8  # of a frame that shows the hand's outline
 _CLEAR_EDGES = 0.3  # the mean trust in a limb's edges at which they are more than shading
@@ -159,7 +161,8 @@ def _bare(first: Look) -> _Find | None:
     if not square or first.sights[Sight.FINGER] > max(first.sights[Sight.BARE_SKIN], _LIKELY):
         return None
     # Faint veins show best in a look at the skin alone, without the wall's contrast.
-    certainty = math.sqrt(look.sights[Sight.BARE_SKIN] * Look(look.frame, square).sights[Sight.BARE_SKIN])
+    alone = fmean(Look(look.frame, square.scaled(span)).sights[Sight.BARE_SKIN] for span in _INSIDE_OPENING)
+    certainty = max(math.sqrt(look.sights[Sight.BARE_SKIN] * alone), _LIKELY * alone**3)
     return _Find(look, square, certainty, certainty) if certainty >= _LEAST_BARE_SKIN else None
 
 
