@@ -16,6 +16,7 @@ _DARK_LIMB = 0.7  # a limb is seldom darker than its ground
 _REACH = 0.15  # of the limb's width: how far from the network's edge the true one is looked for
 _PULL = 0.15  # what the network's edge is worth where the image shows none
 _OUTWEIGHS_CUT = 0.4  # where the network sees skin up to the frame's border, a fainter edge than this is only shading
+_CLEAR = 0.3  # the mean trust at which edges are more than shading; real fingers have 0.38 or more
 _LEAST_COLUMNS = 16
 _LEAST_WIDTH = 0.3  # of the usual width; a column with less skin is beyond the limb's end, or covered
 
@@ -27,6 +28,10 @@ class Edges(NamedTuple):
     rows: np.ndarray  # [2, columns]: the upper and the lower edge
     trust: np.ndarray  # [2, columns]: how clearly each point shows, 0 to 1
     axes: Axes  # of the view
+
+    @property
+    def are_clear(self) -> bool:
+        return bool(self.trust.mean() > _CLEAR)
 
 
 def trace_edges(frame: Frame, axes: Axes, skin: np.ndarray) -> Edges | None:

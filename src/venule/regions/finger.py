@@ -8,12 +8,14 @@ import cv2
 import numpy as np
 
 from venule.regions.edges import Edges, trace_edges
-from venule.regions.looks import Axes, Look, Placement
+from venule.regions.looks import LIKELY, SURELY, Axes, Look, Placement, Sight
 from venule.regions.sampling import Grid
 from venule.regions.unwrapping import unwrap
 
 LENGTH = 2.5  # the finger widths that a typical frame shows
 
+_LEAST_CERTAINTY = 0.3  # low, since real fingers are less like the network's training than empty scenes are
+_LEAST_WITHOUT_EDGES = 0.85  # for a finger that overflows the frame, since a bare wall looks much the same
 _VIEW_LENGTH = 160  # pixels along the finger, in the view where its edges are traced
 _VIEW_MARGIN = 3 + 8j  # pixels past its ends and its sides
 _LEAST_SHARE = 0.62  # of a look's side; a shorter finger is looked at again from nearer
@@ -71,6 +73,27 @@ class Finger(NamedTuple):
         # The width follows the finger's distance but also its roll; the frame's length follows neither. Their
         # geometric mean halves both errors, and leaves the matcher a stretch that it can absorb.
         return unwrap(_widened(edges), shape, lambda width: math.sqrt(LENGTH * width * min(room, 1.4 * LENGTH * width)))
+
+
+def locate_finger(first: Look, shape: tuple[int, int]) -> Grid | None:
+    if first.sights[Sight.HAND] > SURELY:  # from nearer, one of its fingers would pass
+        return None
+    finger = Finger.seen_in(first)
+    if not (finger := finger and finger.from_nearer()):
+        return None
+    sights = finger.look.sights
+    certainty = math.sqrt(first.sights[Sight.FINGER] * sights[Sight.FINGER])
+    is_oblique = bool(round(finger.axis.real * finger.axis.imag, 3))
+    if is_oblique and certainty < _LEAST_WITHOUT_EDGES and (level := finger.lying_level()):
+        # It is chosen to look like a finger, so it can only make one possible, never probable.
+        certainty = max(certainty, LIKELY * level.look.sights[Sight.FINGER])
+    if certainty < _LEAST_CERTAINTY or not (edges := finger.edges()):
+        return None
+    if not edges.are_clear and certainty < _LEAST_WITHOUT_EDGES:
+        return None
+    # A real finger whose ends are hidden looks like a rod too, so that is only a doubt.
+    certainty *= 1 - sights[Sight.THING] ** 2
+    return finger.unwrapped(edges, shape)._replace(certainty=certainty)
 
 
 def _room(look: Look, edges: Edges) -> float:

@@ -21,6 +21,7 @@ VOTE_SIDE = 12  # of its grid of votes
 VOTE_REACH = 32  # pixels of the picture: the unit of a vote's offset and size
 HAND_SPAN = 2.7  # a second look at a hand is this many palm squares wide
 WRIST_SPAN = 3.4  # and one at a wrist, this many wrist widths
+LIKELY, SURELY = 0.5, 0.95  # chances of a Sight
 
 _DARK_FLOOR = 0.12  # of the mean, added before the log; or noise in a black ground would outweigh the hand
 _LEAST_SPREAD = 0.04  # keeps the grain of a flat picture from being stretched into a pattern

@@ -25,8 +25,8 @@ from venule.template import Template
 _SAMPLES_A_VISIT = 3
 _BORROWED = 2  # other cameras' patterns that a probe is tried against, in case one camera goes by two names
 _SAMPLES_LOOKED_AT = 6
-# On dirty glass, detail that is still shared in place may be what a young pattern left. It may also be a finger that was
-# put back just where it lay, but that scores far more than twice the threshold.
+# On dirty glass, detail that is still shared in place may be what a young pattern left. It may also be a finger that
+# was put back just where it lay, but that scores far more than twice the threshold.
 _LEFTOVER_DOUBT = 2
 _SURE = threshold_for(DEFAULT_FMR)  # a caller who lets more strangers in does not make them teachers
 
