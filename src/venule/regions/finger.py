@@ -23,7 +23,7 @@ _NEARER = 1.15  # the side of that look, in finger lengths
 _LEVEL = 0.85  # likewise, of a look along the finger that leaves out its ends
 _SQUARE_ON = 0.2  # radians; paths follow a smaller tilt by themselves, and an unturned view keeps the frame's corners
 _TIP = 0.7  # of the finger's width; an end that is narrower is its tip, and one that is not has been cut off
-_LOST_RIM = 0.08  # of the width: how far beyond the frame an edge is taken to lie, where the frame cuts off both
+_LOST_RIM = 0.11  # of the width: how far beyond the frame an edge is taken to lie, where the frame cuts off both
 
 
 class Finger(NamedTuple):
