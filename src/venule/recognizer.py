@@ -87,7 +87,7 @@ class Recognizer:
 
     def score_without_glass(self, probes: Sequence[Imprint], samples: Sequence[Imprint]) -> float:
         """The best score of two sets of regions without the dirt that they share; infinite if they share none."""
-        if self.model.reads_frames or not any(probe.shares_glass(sample) for probe in probes for sample in samples):
+        if self.model.reads_frames or not any(probe.may_share_glass(sample) for probe in probes for sample in samples):
             return math.inf
         pattern = dirt.estimate([probes, samples])
         with suppress(UnusableImage):

@@ -25,11 +25,12 @@ _SURELY_SHARP = 0.013  # the softest real images have this; below it, the outlin
 _MOST_BLUR = 3.0  # region pixels, as the sigma of a Gaussian; about the width of a vein
 _MOST_STRAIGHTNESS = 0.6
 # Where the finder is less certain of a body than these, the contrasts must also be those of clean skin.
-_CERTAIN, _PROBABLE = 0.95, 0.6
+_CERTAIN, _PROBABLE, _DOUBTFUL = 0.95, 0.6, 0.25
 # How far the scale of veins falls below its neighbours, for a finger and elsewhere. A wall has about 4, and skin 1.2;
 # a hand's broad shading and fine lines raise it.
 _MOST_HOLLOWNESS = 2.1, 2.6
 _DOUBTED_STRAIGHTNESS = 0.27, 0.36  # likewise; just past the straightest real skin
+_MOST_CRISPNESS = 0.032  # strong, fine lines, as between bricks; a clear finger has about 0.015
 _MOST_BUSYNESS = 0.78  # see `Signal.busyness`
 
 _POLYNOMIALS = np.linalg.qr(np.vander(np.linspace(-1, 1, 32), 9))[0]
@@ -106,7 +107,8 @@ def check_veins(region: Region, frame: np.ndarray) -> None:
     if (certainty < _CERTAIN and is_hollow) or (certainty < _PROBABLE and signal.noisiness > 1):
         raise UnusableImage(Reason.NO_PATTERN, "only shading and noise show, and no veins")
     is_unlike_skin = signal.busyness > _MOST_BUSYNESS or signal.straightness > _DOUBTED_STRAIGHTNESS[which]
-    if signal.straightness > _MOST_STRAIGHTNESS or (certainty < _PROBABLE and is_unlike_skin):
+    is_printed = certainty < _DOUBTFUL and signal.sharpness * signal.noisiness > _MOST_CRISPNESS
+    if signal.straightness > _MOST_STRAIGHTNESS or (certainty < _PROBABLE and is_unlike_skin) or is_printed:
         raise UnusableImage(Reason.NO_PATTERN, Flaw.NOT_SKIN.advice)
 
 

@@ -17,6 +17,7 @@ _LEAST_OVERLAP = 0.2  # of a region
 _LEAST_STANDOUT = 0.09  # of the correlation; on clean glass, 5,000 pairs of real strangers reached 0.07
 _SHARPER = 0.04  # two pictures of one finger seldom come out above 0, since any movement blurs what they share
 _MOVED = 7.5  # region pixels; further than the finder strays on a finger that lies still
+_MOVED_FAR, _HINT = 9, 0.04  # likewise, and a standout
 _STILL = 0.9  # a correlation above this leaves no room for the skin to have moved
 _ONE_FINGER = 0.95  # and above this, none for two sets of veins
 
@@ -123,9 +124,20 @@ class Imprint:
         here = self._correlation(other)
         if standout / here > min(self._sharpness, other._sharpness) + _SHARPER:
             return True
-        moved = np.median(np.hypot(self.x - other.x, self.y - other.y)) / self.pitch
         is_peak = all(self._correlation(other, shift) < here for shift in (1, -1, 1j, -1j))
-        return bool(moved > _MOVED and is_peak and here < _STILL)
+        return self._moved(other) > _MOVED and is_peak and here < _STILL
+
+    def may_share_glass(self, other: "Imprint") -> bool:
+        """Where the skin has moved far, taking out what stayed cannot harm its veins, so a hint of it is enough."""
+        if self._moved(other) > _MOVED_FAR:
+            return self._standout(other, _HINT, np.inf) > 0
+        return self.shares_glass(other)
+
+    def _moved(self, other: "Imprint") -> float:
+        """In region pixels. A limb's region may have been found from either end."""
+        x, y = other.x[::4, ::4], other.y[::4, ::4]
+        ways = ((self.x[::step, ::step][::4, ::4], self.y[::step, ::step][::4, ::4]) for step in (1, -1))
+        return min(float(np.median(np.hypot(own_x - x, own_y - y))) for own_x, own_y in ways) / self.pitch
 
     @cached_property
     def _sharpness(self) -> float:
