@@ -9,11 +9,12 @@ from venule.evaluation import ErrorRates
 
 # set -> site, cropped, identities taken, cross-session, highest EER, most genuine pairs under 4
 SETS = {
-    "sdumla": ("finger", False, slice(318, None, 3), False, 0.008, 0.03),
-    "nupt": ("finger", False, slice(None), True, 0.015, 0.12),
+    "sdumla": ("finger", False, slice(318, None, 3), False, 0.008, 0.015),
+    "nupt": ("finger", False, slice(None), True, 0.008, 0.025),
     "fvusm-raw": ("finger", False, slice(None), False, 0.01, 0.01),
-    "fvusm-roi": ("finger", True, slice(100), False, 0.03, 0.05),
-    "casia": ("palm", False, slice(None), True, 0.005, 0.02),
+    "fvusm-roi": ("finger", True, slice(100), False, 0.02, 0.03),
+    "casia": ("palm", False, slice(None), True, 0.005, 0.005),
+    "wilches": ("dorsal", False, slice(60), False, 0.003, 0.01),
     "polyu": ("palm", True, slice(60), True, 0.0005, 0.005),
 }
 

@@ -41,7 +41,7 @@ def bench(
 ) -> None:
     """Time encoding, comparing, start-up and searching on this machine.
 
-    A million templates need 4 GB of memory, as much disk in the cache folder while it runs, and some minutes.
+    A million templates need 7 GB of memory, as much disk in the cache folder while it runs, and some minutes.
     """
     from venule.bench.scale import Section, check_sizes, measure_scale
     from venule.bench.speed import measure_speed
