@@ -1,5 +1,7 @@
 """Frames from rigs that are unlike the usual ones."""
 
+from contextlib import suppress
+
 import cv2
 import numpy as np
 import pytest
@@ -63,6 +65,19 @@ def test_a_burnt_out_colour_channel_is_left_out(frames):
     first, second = frames("palm")[0]
     colour = np.dstack([np.minimum(4.0 * first, 255), first, first]).astype(np.uint8)
     assert venule.compare(colour, second, "palm").score == venule.compare(first, second, "palm").score
+
+
+@pytest.mark.parametrize("site", ["finger", "palm", "dorsal", "wrist"])
+def test_any_scrap_of_a_frame_gives_a_region_in_it_or_a_refusal(frames, site):
+    recognizer, rng, found = venule.Recognizer(site), np.random.default_rng(0), 0
+    for _ in range(150):
+        image = frames(rng.choice(["finger", "palm", "dorsal"]))[0][0]
+        move = cv2.getRotationMatrix2D(rng.uniform(0, image.shape[::-1]), rng.uniform(0, 360), rng.lognormal(0, 0.6))
+        scrap = cv2.warpAffine(image, move, rng.integers(32, 500, 2).tolist(), borderMode=int(rng.integers(3)))
+        with suppress(venule.UnusableImage):
+            grid, found = recognizer.region(scrap).grid, found + 1
+            assert 0 <= np.median(grid.x) < scrap.shape[1] + 1 and 0 <= np.median(grid.y) < len(scrap) + 1
+    assert found
 
 
 @pytest.mark.parametrize(

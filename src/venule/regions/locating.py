@@ -25,7 +25,7 @@ def locate(grey: np.ndarray, site: Site) -> Grid:
     frame, shape = Frame(grey), SHAPES[site]
     first = Look(frame, frame.whole)
     grid = locate_finger(first, shape) if site is Site.FINGER else locate_on_arm(first, site, shape)
-    if grid is None or grid.pitch() * len(grid.x) < _LEAST_WIDTH:
+    if grid is None or grid.pitch() * len(grid.x) < _LEAST_WIDTH or not _is_centred_in(grey, grid):
         raise UnusableImage(Reason.NO_REGION, _MISSING[site] + _instead(first, site))
     return grid
 
@@ -40,6 +40,12 @@ def shows_outline(grey: np.ndarray, is_limb: bool) -> bool:
     finger = Finger.seen_in(look)
     edges = finger and finger.edges()
     return edges is not None and edges.are_clear
+
+
+def _is_centred_in(grey: np.ndarray, grid: Grid) -> bool:
+    """The network may place a square beyond the frame, from a hand of which only an edge shows."""
+    middle = len(grid.x) // 2, grid.x.shape[1] // 2
+    return bool(0 <= grid.x[middle] < grey.shape[1] and 0 <= grid.y[middle] < len(grey))
 
 
 def _instead(look: Look, site: Site) -> str:
