@@ -69,10 +69,9 @@ class Imprint:
 
     def __init__(self, region: Region) -> None:
         self.region = region
-        self.x: np.ndarray
-        self.y: np.ndarray
         if region.grid is None:  # a ready region is its own frame
-            self.y, self.x = np.indices(region.pixels.shape, np.float32)
+            places = np.indices(region.pixels.shape, np.float32)
+            self.x, self.y = places[1], places[0]
             self.pitch = 1.0
         else:
             self.x, self.y, self.pitch = region.grid.x, region.grid.y, region.grid.pitch()

@@ -120,7 +120,8 @@ def sums_of_lanes(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
             return builder.add(*(builder.shuffle_vector(*both, order) for order in orders))
 
         words = ir.VectorType(ir.IntType(32), WIDTH // 4)
-        pairs = halved(halved(*arguments[:2], words), halved(*arguments[2:], words), _AS_SHORTS)
+        a, b, c, d = arguments
+        pairs = halved(halved(a, b, words), halved(c, d, words), _AS_SHORTS)
         low = builder.and_(pairs, ir.Constant(_AS_SHORTS, [255] * SHORTS))
         return builder.bitcast(builder.add(low, builder.lshr(pairs, ir.Constant(_AS_SHORTS, [8] * SHORTS))), _VECTOR)
 
