@@ -53,7 +53,8 @@ def train(
     """
     model_files = [out, out.with_stem(f"{out.stem}-int8")] if int8 and out.name else [out]
     curves = out.parent / f"{out.stem}-curves.svg"
-    inputs = [start, *also_read, *(dataset.files if dataset else ()), *(weights.glob("*") if weights else ())]
+    weight_files = [weights, *weights.glob("*.safetensors"), *weights.glob("*/*.safetensors")] if weights else []
+    inputs = [start, *also_read, *(dataset.files if dataset else ()), *weight_files]
     check_writable(*model_files, curves, inputs=inputs)
     is_local_code = isinstance(recipe, LocalCodeRecipe)
     if dataset is None and (split or not recipe.renders_frames):
