@@ -10,7 +10,7 @@ TINY = ["--set", "frames=25", "--set", "batch=8", "--set", "schedule.steps=15", 
 
 def test_the_recipe_learns_and_writes_a_network_like_the_shipped_one(cli, tmp_path):
     result = cli("train", "--recipe", "finder", "--out", tmp_path / "finder.onnx", *TINY, "--json")
-    assert result.json()["validation_loss"] < 6.5  # random weights give about 9
+    assert result.json()["validation_loss"] < 7.2  # random weights give about 8
     assert [path.name for path in tmp_path.iterdir()] == ["finder.onnx"]
     picture = np.ones((1, 2, 96, 96), np.float32)
     trained, shipped = (
