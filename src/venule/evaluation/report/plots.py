@@ -1,12 +1,12 @@
 """The figures, as SVG and PDF."""
 
 from collections.abc import Callable, Sequence
+from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy.special import ndtr, ndtri
 
 from venule.evaluation.report.charts import COLOURS, add_legend, house_style, line_style, new_panels, to_file, wrapped
 from venule.evaluation.report.tables import percent
@@ -16,6 +16,8 @@ _DECADES = 10.0 ** np.arange(-8, 1)
 _DET_TICKS = np.array([*_DECADES[:-2], 0.05, 0.2, 0.5])
 _RANK_TICKS = (1, 2, 5, 10, 20, 50, 100)
 _NEAR_CERTAIN = 1e-12  # normal deviates of 0 and 1 are infinite
+# SciPy has these two, but would add 145 MB to the install.
+_TO_RATE, _TO_DEVIATE = (np.vectorize(way, otypes=[float]) for way in (NormalDist().cdf, NormalDist().inv_cdf))
 _FMR = "False match rate (FMR)"
 
 
@@ -57,7 +59,7 @@ def _lowest_rate(pairs: int) -> float:
 def _rate_axis(axes: Axes, side: str, label: str, lowest: float, deviates: bool = False) -> None:
     """Rates from `lowest` upwards along the side x or y, on a scale of logarithms or of normal deviates."""
     axis, ticks = (axes.xaxis if side == "x" else axes.yaxis), (_DET_TICKS if deviates else _DECADES)
-    scale = {"value": "function", "functions": (_deviate, ndtr)} if deviates else {"value": "log"}
+    scale = {"value": "function", "functions": (_deviate, _TO_RATE)} if deviates else {"value": "log"}
     (axes.set_xscale if side == "x" else axes.set_yscale)(**scale)
     axis.set_ticks(ticks := ticks[ticks >= lowest], map(percent, ticks))
     axis.set_ticks([], minor=True)
@@ -68,7 +70,7 @@ def _rate_axis(axes: Axes, side: str, label: str, lowest: float, deviates: bool 
 
 
 def _deviate(rates: np.ndarray) -> np.ndarray:
-    return ndtri(np.clip(rates, _NEAR_CERTAIN, 1 - _NEAR_CERTAIN))
+    return _TO_DEVIATE(np.clip(rates, _NEAR_CERTAIN, 1 - _NEAR_CERTAIN))
 
 
 def _lowest_fmr(systems: Sequence[System]) -> float:
