@@ -24,7 +24,7 @@ _THROUGHOUT = 0.75  # the share of their pairs that must match for two identitie
 _NAMES_SHOWN = 5
 
 
-class Flaw(StrEnum):
+class FindingKind(StrEnum):
     UNUSABLE = "unusable"
     DUPLICATE = "duplicate"
     WRONG_LABEL = "wrong-label"
@@ -35,7 +35,7 @@ class Flaw(StrEnum):
 
 @dataclass(frozen=True)
 class Finding:
-    kind: Flaw
+    kind: FindingKind
     images: list[str]
     message: str
 
@@ -58,7 +58,7 @@ def audit_dataset(dataset: Dataset, recognizer: Recognizer, progress: Progress =
     samples = list({sample.path: sample for sample in dataset}.values())
     scored = score_samples(recognizer, samples, samples, progress)
     findings = [
-        Finding(Flaw.UNUSABLE, [s.name], str(scored.refusals[s.path]).replace(str(s.path), s.name, 1))
+        Finding(FindingKind.UNUSABLE, [s.name], str(scored.refusals[s.path]).replace(str(s.path), s.name, 1))
         for s in samples
         if s.path in scored.refusals
     ]
@@ -71,7 +71,7 @@ def audit_dataset(dataset: Dataset, recognizer: Recognizer, progress: Progress =
             scores = _on_own_scale(scores, scored_samples)
             notes.append("The model has no calibration, so its scale was fitted to these images and their labels.")
         findings += _label_flaws(scored_samples, scores)
-    findings.sort(key=lambda finding: list(Flaw).index(finding.kind))
+    findings.sort(key=lambda finding: list(FindingKind).index(finding.kind))
     findings += _leaks(dataset, findings)
     return Audit(len(samples), len(dataset.by_identity()), findings, notes)
 
@@ -81,7 +81,7 @@ def _duplicates(samples: Sequence[Sample], progress: Progress) -> Iterator[Findi
     for groups, likeness in ((exact, "the same pixels"), (near, "all but the same pixels, as in a re-saved copy")):
         for group in groups:
             names = [samples[place].name for place in group]
-            yield Finding(Flaw.DUPLICATE, names, f"{likeness}: {', '.join(names)}")
+            yield Finding(FindingKind.DUPLICATE, names, f"{likeness}: {', '.join(names)}")
 
 
 def _on_own_scale(similarities: np.ndarray, samples: Sequence[Sample]) -> np.ndarray:
@@ -110,13 +110,13 @@ def _label_flaws(samples: Sequence[Sample], scores: np.ndarray) -> Iterator[Find
             if (pair := (min(label, rival), max(label, rival))) not in twinned:
                 twinned.add(pair)
                 images = [samples[each].name for each in (*members[label], *members[rival])]
-                yield Finding(Flaw.SAME_IDENTITY, images, f"{sample.identity} and {name} look like one identity")
+                yield Finding(FindingKind.SAME_IDENTITY, images, f"{sample.identity} and {name} look like one identity")
         elif theirs >= match and theirs > own + _CLEARLY_BETTER:
             evidence = f"median score {theirs:.1f}" + (f", against {own:.1f} with its own" if mates.size else "")
-            yield Finding(Flaw.WRONG_LABEL, [sample.name], f"{sample.name} looks like {name} ({evidence})")
+            yield Finding(FindingKind.WRONG_LABEL, [sample.name], f"{sample.name} looks like {name} ({evidence})")
         elif mates.size > 1 and own < _LIKE_A_STRANGER and _agree(scores[np.ix_(mates, mates)], match):
             message = f"{sample.name} is unlike most images of {sample.identity}: a wrong label or a poor capture"
-            yield Finding(Flaw.OUTLIER, [sample.name], message)
+            yield Finding(FindingKind.OUTLIER, [sample.name], message)
 
 
 def _median(scores: np.ndarray) -> float:
@@ -138,13 +138,13 @@ def _leaks(dataset: Dataset, findings: Sequence[Finding]) -> list[Finding]:
         where, both = f"in both {first} and {second}", splits[first] + splits[second]
         names = [{sample.name for sample in splits[split]} for split in (first, second)]
         if listed_twice := sorted(names[0] & names[1]):
-            leaks.append(Finding(Flaw.LEAK, listed_twice, f"images {where}: {_some(listed_twice)}"))
+            leaks.append(Finding(FindingKind.LEAK, listed_twice, f"images {where}: {_some(listed_twice)}"))
         if people := {s.person for s in splits[first]} & {s.person for s in splits[second]}:
             images = list(dict.fromkeys(sample.name for sample in both if sample.person in people))
-            leaks.append(Finding(Flaw.LEAK, images, f"people {where}: {_some(sorted(people))}"))
+            leaks.append(Finding(FindingKind.LEAK, images, f"people {where}: {_some(sorted(people))}"))
         for finding in findings:
             if len(finding.images) > 1 and all(side.intersection(finding.images) for side in names):
-                leaks.append(Finding(Flaw.LEAK, finding.images, f"{where}: {finding.message}"))
+                leaks.append(Finding(FindingKind.LEAK, finding.images, f"{where}: {finding.message}"))
     return leaks
 
 

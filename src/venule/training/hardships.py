@@ -38,7 +38,7 @@ _LOOSENESS = {
 }
 
 
-class Cut(NamedTuple):
+class CutSample(NamedTuple):
     """One sample as the network and the loss get it."""
 
     inputs: np.ndarray  # [2, height, width]
@@ -64,7 +64,7 @@ class Hardships:
         stock = (2 * self._shape[0], 2 * self._shape[1])
         self._material = texture(rng, rng.choice(list(MATERIALS)), stock) if has_objects else None
 
-    def cut(self, pixels: np.ndarray, mask: np.ndarray, places: np.ndarray) -> Cut:
+    def cut(self, pixels: np.ndarray, mask: np.ndarray, places: np.ndarray) -> CutSample:
         to_patch, searched = self._placing(pixels.shape)
         pixels = _warped(pixels.astype(np.float32), to_patch, self._shape, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
         mask = _warped(mask.view(np.uint8), to_patch, self._shape, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT) > 0
@@ -81,7 +81,7 @@ class Hardships:
         foreign = cv2.resize((foreign | covered).astype(np.float32), half_shape[::-1], interpolation=cv2.INTER_AREA)
         aspect = np.array(self._shape[::-1])
         undo = np.column_stack([np.linalg.inv(searched) * aspect / aspect[:, None], (0, 0)])
-        return Cut(inputs, np.stack([places[..., 0], places[..., 1], foreign]), undo.astype(np.float32))
+        return CutSample(inputs, np.stack([places[..., 0], places[..., 1], foreign]), undo.astype(np.float32))
 
     def _placing(self, patch_shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
         """From the region's pixels to the patch's, and the part of that which the matcher's search would find."""

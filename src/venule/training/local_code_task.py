@@ -12,13 +12,13 @@ from venule.models.cells.local_code import LEAST_RELIABILITY
 from venule.models.contrast import Contrast
 from venule.sites import Site
 from venule.training.examples import GROUP_SIZE, Examples
-from venule.training.hardships import Cut, Hardships
+from venule.training.hardships import CutSample, Hardships
 from venule.training.loop import Task
 from venule.training.losses.block_contrast import BlockContrastLoss
 from venule.training.networks.local_code import LocalCodeNetwork
 from venule.training.recipe import LocalCodeRecipe
 
-Batch = tuple[torch.Tensor, ...]  # the fields of `Cut`, each led by [groups, identities, 2 samples]
+Batch = tuple[torch.Tensor, ...]  # the fields of `CutSample`, each led by [groups, identities, 2 samples]
 
 _COARSE_WEIGHT = 0.4
 _FOREIGN_WEIGHT = 2.0  # of trust in cells that show something other than skin
@@ -84,7 +84,7 @@ class _Sampler:
             )
 
     def draw(self, rng: np.random.Generator) -> Batch:
-        cuts: list[Cut] = []
+        cuts: list[CutSample] = []
         for sensor in rng.integers(len(self._sensors), size=self._groups):
             people, hardships = self._sensors[sensor], Hardships(rng, self._site, self._contrast)
             for identity in rng.choice(len(people), GROUP_SIZE, replace=False):

@@ -9,7 +9,7 @@ import numpy as np
 from venule.datasets.synthetic.anatomy import Anatomy
 from venule.datasets.synthetic.fields import log_uniform, smooth_field
 from venule.datasets.synthetic.hands import JOINT, VALLEYS, Grip, Relief, half_widths, shape_hand
-from venule.datasets.synthetic.poses import Placement, Pose, slip
+from venule.datasets.synthetic.poses import Pose, Stance, slip
 from venule.datasets.synthetic.rigs import AIMS
 from venule.datasets.synthetic.sensor import Sensor
 from venule.sites import Site
@@ -80,12 +80,12 @@ def pose_arm(
     )
 
 
-def _placement(rng: np.random.Generator, site: Site, build: np.ndarray, sensor: Sensor) -> Placement:
+def _placement(rng: np.random.Generator, site: Site, build: np.ndarray, sensor: Sensor) -> Stance:
     sway, rig = sensor.difficulty, sensor.rig
     angle = rng.uniform(-np.pi, np.pi) if rig.heading is None else rng.normal(rig.heading, 0.1 + 0.2 * sway)
     side = 1 if build[9] > 0 else -1  # left or right
     breadth = np.exp((0.015 + 0.03 * rig.freedom) * build[1] + rng.normal(0, 0.03 * sway))
-    return Placement(
+    return Stance(
         sensor.shape,
         zoom=sensor.zoom * np.exp(rng.normal(0, 0.05)),
         angle=angle,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from venule.datasets.synthetic.anatomy import Anatomy
-from venule.datasets.synthetic.poses import Placement, Pose, slip
+from venule.datasets.synthetic.poses import Pose, Stance, slip
 from venule.datasets.synthetic.rigs import FINGER_WIDTH
 from venule.datasets.synthetic.sensor import Sensor
 from venule.sites import Site
@@ -17,7 +17,7 @@ def pose_finger(rng: np.random.Generator, anatomy: Anatomy, sensor: Sensor) -> P
     sway, rig = sensor.difficulty, sensor.rig
     zoom = sensor.zoom * np.exp(rng.normal(0, 0.02))
     angle = rng.normal(rig.heading or 0, 0.03 + 0.04 * sway)
-    placement = Placement(sensor.shape, zoom, angle, complex(*rng.normal(rig.aim, [2 + 5 * sway, 2])))
+    placement = Stance(sensor.shape, zoom, angle, complex(*rng.normal(rig.aim, [2 + 5 * sway, 2])))
     along, across = placement.body_axes()
     roll = float(np.clip(rng.normal(0, 0.08 + 0.25 * sway), -0.7, 0.7))
     radii, glow = _profile(anatomy, sensor, roll)

@@ -32,7 +32,7 @@ class Pose(NamedTuple):
     valleys: np.ndarray | None = None
 
 
-class Placement(NamedTuple):
+class Stance(NamedTuple):
     """Ties the frame to the body, whose points are `along + 1j * across` in skin pixels."""
 
     shape: tuple[int, int]

@@ -10,7 +10,7 @@ from venule.errors import GalleryError
 from venule.gallery.cameras.learning import Learner
 from venule.gallery.cameras.memory import Memory, cleaned_sample
 from venule.gallery.cameras.profile import LEAST_FOR_A_PICTURE, Layer, Profile, Visit, read_profiles
-from venule.gallery.cameras.sightings import Look, Sightings
+from venule.gallery.cameras.sightings import Sightings, Survey
 from venule.gallery.records import Settings
 from venule.gallery.results import CameraInfo
 from venule.gallery.samples import EncodedSample, as_encoded
@@ -191,7 +191,7 @@ def _visit(contents: Contents, record: Record, count: int) -> Visit:
     return Visit(record.name, samples[-_SAMPLES_A_VISIT:], record.number)
 
 
-def _save_look(contents: Contents, camera: str, look: Look) -> None:
+def _save_look(contents: Contents, camera: str, look: Survey) -> None:
     profile = read_profiles(contents).get(camera) or Profile(camera)
     profile.dirty, profile.flickers = look.dirty, look.flickers
     # Another process may have removed one of them since.

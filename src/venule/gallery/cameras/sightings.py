@@ -10,7 +10,7 @@ _EVERY = 8  # accepted probes between looks, which keeps the cost of looking far
 _PEOPLE = 16
 
 
-class Look(NamedTuple):
+class Survey(NamedTuple):
     dirty: bool
     flickers: bool
     pattern: Sheet | None  # one that the known patterns do not explain, or a better one than the last
@@ -34,7 +34,7 @@ class Sightings:
     def forget(self, names: set[str]) -> None:
         self._regions = {name: region for name, region in self._regions.items() if name not in names}
 
-    def look(self, patterns: list[Sheet], sighted: Sheet | None, sighted_people: int) -> Look | None:
+    def look(self, patterns: list[Sheet], sighted: Sheet | None, sighted_people: int) -> Survey | None:
         """`patterns` are all those that probes are cleaned of. `sighted` is the one that an earlier look found."""
         regions = self._regions
         latest = {name: Imprint(Region.from_bytes(region)) for name, region in list(regions.items())[-_EVERY:]}
@@ -54,4 +54,4 @@ class Sightings:
             showing = {name: imprint for name, imprint in everyone.items() if dirt.shows(imprint, rough)}
         is_news = len(showing) > (1 if partners else sighted_people)
         pattern = dirt.estimate([[imprint] for imprint in showing.values()]) if is_news else None
-        return Look(is_news or 2 * cleaned >= len(latest), flickers, pattern, list(showing))
+        return Survey(is_news or 2 * cleaned >= len(latest), flickers, pattern, list(showing))
